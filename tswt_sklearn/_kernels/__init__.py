@@ -1,0 +1,1 @@
+"""Numba kernels. They know arrays only, and nothing else imports Numba."""
