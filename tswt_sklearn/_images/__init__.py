@@ -1,0 +1,15 @@
+"""The one input path: whatever users pass becomes checked planes, in batches, over joblib."""
+
+from .base import ImageEstimator, ImageTransformer
+from .collection import open_images
+from .files import IMAGE_SUFFIXES, read_image
+from .planes import Planes
+
+__all__ = [
+    "IMAGE_SUFFIXES",
+    "ImageEstimator",
+    "ImageTransformer",
+    "Planes",
+    "open_images",
+    "read_image",
+]

@@ -1,0 +1,132 @@
+"""A batch of images as the kernels want it: checked, contiguous planes of four pixel types."""
+
+import numpy as np
+
+from .._kernels.pixels import luminance, survey
+from .collection import BATCH_VALUES, MAX_COLOUR_CHANNELS, Batch, image_name
+
+_WHOLE = slice(None)
+# (kind, bytes): the type that kernels get, and the value of one step. All else is float64.
+_PIXEL_TYPES = {
+    ("b", 1): (np.uint8, 1.0),
+    ("u", 1): (np.uint8, 1 / 255),
+    ("u", 2): (np.uint16, 1 / 65535),
+    ("f", 2): (np.float32, 1.0),
+    ("f", 4): (np.float32, 1.0),
+}
+
+
+class Planes:
+    """Images of one shape, known to be finite and not empty.
+
+    `n_channels` is how many planes each image gives: 1 takes the luminance, a larger number
+    promotes grey images, and None keeps what they have.
+
+    Attributes
+    ----------
+    shape : (n_images, n_channels, height, width)
+    unit : a pixel's value is its stored number times this
+    hidden : bool array (n_images, height, width), true where masked; None if nothing is
+    statistics : (n_images, n_channels, 3), each plane's lowest, highest and mean stored number
+    peaks : the lowest and highest of the images' largest magnitudes, in units
+    """
+
+    def __init__(self, batch: Batch, n_channels: int | None) -> None:
+        pixels, self._origins = batch
+        n_images, height, width, n_bands = pixels.shape
+        self.shape = (n_images, n_channels or n_bands, height, width)
+        self._check_layout(pixels)
+        kind = (pixels.dtype.kind, pixels.dtype.itemsize)
+        self._dtype, self.unit = _PIXEL_TYPES.get(kind, (np.float64, 1.0))
+        self._pixels = np.asarray(pixels)
+        self.hidden: np.ndarray | None = None
+        if isinstance(pixels, np.ma.MaskedArray) and np.ma.is_masked(pixels):
+            self._hide(np.ma.getmaskarray(pixels))
+        self._whole: np.ndarray | None = None
+        self._survey()
+
+    def name(self, image: int = 0) -> str:
+        """How a message starts when it is about one of these images."""
+        return image_name(self._origins[image])
+
+    def read(self, rows: slice = _WHOLE, columns: slice = _WHOLE) -> np.ndarray:
+        """A window of the images as a read-only, contiguous (n, C, rows, columns) array.
+
+        Its type is uint8, uint16, float32 or float64. Masked pixels hold a copy of their image's
+        first visible pixel, so what they held is gone.
+        """
+        if self._whole is not None and rows == columns == _WHOLE:
+            return self._whole
+        pixels = self._pixels[:, rows, columns]
+        if self.hidden is not None:
+            pixels = np.where(self.hidden[:, rows, columns, None], self._filler, pixels)
+        n_channels, n_bands = self.shape[1], pixels.shape[3]
+        if n_channels == 1 and n_bands >= 3:
+            rgb = _for_kernel(pixels[..., :3], self._dtype)
+            grey = np.empty(rgb.shape[:3], np.promote_types(self._dtype, np.float32))
+            luminance(rgb.reshape(-1), grey.reshape(-1))
+            return _for_kernel(grey[:, None], grey.dtype.type)
+        if n_channels > n_bands:
+            pixels = np.broadcast_to(pixels, (*pixels.shape[:3], n_channels))
+        return _for_kernel(pixels.transpose(0, 3, 1, 2)[:, :n_channels], self._dtype)
+
+    def _check_layout(self, pixels: np.ndarray) -> None:
+        n_channels, n_bands = self.shape[1], pixels.shape[3]
+        if pixels.dtype.kind not in "buif":
+            raise ValueError(
+                f"{self.name()} holds {pixels.dtype} values, and pixels must be real numbers."
+            )
+        if not pixels.size:
+            raise ValueError(f"{self.name()} is empty: its shape is {pixels.shape[1:]}.")
+        if n_channels == 1 and n_bands > MAX_COLOUR_CHANNELS:
+            raise ValueError(
+                f"{self.name()} has {n_bands} bands, which have no luminance. Fit on such images "
+                'with color="separate", or pass channel_axis if its bands are on another axis.'
+            )
+        if n_channels > 1 and n_bands not in (1, n_channels):
+            raise ValueError(
+                f"{self.name()} has {n_bands} channels, and the training images have {n_channels}. "
+                "Give all images the same channels; only grey ones are promoted."
+            )
+
+    def _hide(self, mask: np.ndarray) -> None:
+        hidden = mask[..., 0] if mask.shape[3] == 1 else mask.any(axis=3)
+        images = np.arange(len(hidden))
+        first_visible = [np.unravel_index(image.argmin(), image.shape) for image in hidden]
+        rows, columns = np.transpose(first_visible)
+        if (is_blank := hidden[images, rows, columns]).any():
+            raise ValueError(f"{self.name(is_blank.argmax())} is wholly masked or transparent.")
+        self.hidden, self._filler = hidden, self._pixels[images, rows, columns][:, None, None]
+
+    def _survey(self) -> None:
+        n_images, n_channels, height, width = self.shape
+        self.statistics = np.empty((n_images, n_channels, 3))
+        if n_images > 1 or height * width <= 8 * BATCH_VALUES:
+            self._whole = self.read()
+            is_finite, lowest_peak, highest_peak = survey(self._whole, self.statistics)
+        else:  # In strips, so that a huge image is never copied whole.
+            tops = np.arange(0, height, max(1, BATCH_VALUES // width))
+            heights = np.diff(tops, append=height)
+            strips = np.empty((len(tops), *self.statistics.shape))
+            for top, n_rows, strip in zip(tops, heights, strips, strict=True):
+                survey(self.read(slice(top, top + n_rows)), strip)
+            lowest, highest = strips[..., 0].min(axis=0), strips[..., 1].max(axis=0)
+            mean = np.average(strips[..., 2], axis=0, weights=heights)
+            is_finite = np.isfinite(mean).all()
+            mean = mean.clip(lowest, highest) if is_finite else mean
+            self.statistics = np.stack([lowest, highest, mean], axis=2)
+            lowest_peak = highest_peak = np.abs(self.statistics).max()
+        if not is_finite:
+            image = np.isfinite(self.statistics).all(axis=(1, 2)).argmin()
+            raise ValueError(
+                f"{self.name(image)} contains NaN or infinity. Fill those pixels, or crop them away."
+            )
+        self.peaks = (lowest_peak * self.unit, highest_peak * self.unit)
+
+
+def _for_kernel(array: np.ndarray, dtype: type) -> np.ndarray:
+    """Always read-only, or Numba would compile each kernel twice."""
+    array = np.ascontiguousarray(array, dtype)
+    array = array.view() if array.flags.aligned else array.copy()
+    array.flags.writeable = False
+    return array
