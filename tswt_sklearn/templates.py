@@ -1,0 +1,130 @@
+"""The paper's classifier: one template for each structure of each class."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import unique_labels
+
+from . import _tree
+from ._checks import check_option
+from ._kernels.distance import distances, pack_references
+from ._nearest_template import Measure, NearestTemplateClassifier, group_means
+
+
+def structure_factor(structure_distance: np.ndarray | float, n_bits: int) -> np.ndarray:
+    """The paper's ``exp(Ds / d)``, which is 1 for trees that have no node to split."""
+    return np.exp(structure_distance / max(n_bits, 1))
+
+
+class StructureTemplateClassifier(NearestTemplateClassifier):
+    """Label energy maps by their nearest template (Figures 4 and 6).
+
+    A template is the mean energy map of a class's samples that share one tree. ``De`` is the
+    Euclidean distance over the sample's leaves, where a leaf that the template lacks counts 0.
+    ``Ds`` is the Euclidean distance between structure vectors, which have ``d`` bits.
+
+    Parameters
+    ----------
+    distance : {"D-1", "D-2", "D-3"}, default="D-1"
+        ``De * exp(Ds / d)`` (eq. 6), ``De`` alone, or ``exp(Ds / d)`` alone.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    template_classes_ : ndarray of shape (n_templates,)
+        Each template's class. Templates are sorted by it.
+    template_structures_ : ndarray of shape (n_templates, d)
+        Each template's structure vector.
+    template_energies_ : ndarray of shape (n_templates, n_features_in_)
+        Each template's energy map.
+    template_counts_ : ndarray of shape (n_templates,)
+        The number of samples behind each template, or their total weight.
+    temperature_ : float
+        What distances are divided by to give scores: a share of the usual distance between
+        different classes' templates.
+
+    Examples
+    --------
+    >>> from numpy import nan
+    >>> from tswt_sklearn import StructureTemplateClassifier
+    >>> maps = [[nan, 4, 1, 1, 1], [nan, 6, 1, 1, 1], [3, nan, nan, nan, nan]]
+    >>> model = StructureTemplateClassifier().fit(maps, ["wood", "wood", "sand"])
+    >>> model.template_energies_
+    array([[ 3., nan, nan, nan, nan],
+           [nan,  5.,  1.,  1.,  1.]])
+    >>> model.predict([[nan, 5, 2, 1, 1]]).tolist()
+    ['wood']
+    """
+
+    def __init__(self, distance: str = "D-1") -> None:
+        self.distance = distance
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> "StructureTemplateClassifier":
+        """Make the templates from energy maps. A weight acts as that many repeats of its sample."""
+        maps, labels, weights = self._validate_training(X, y, sample_weight, reset=True)
+        return self._make_templates(maps, labels, weights, np.unique(labels))
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> "StructureTemplateClassifier":
+        """Add samples to the templates. The result is that of one `fit` on all samples so far.
+
+        New classes may come at any time. `classes` reserves columns for some that have not come
+        yet: their distance is infinite, and their probability 0.
+        """
+        is_first = not hasattr(self, "classes_")
+        maps, labels, weights = self._validate_training(X, y, sample_weight, reset=is_first)
+        known = [labels] if classes is None else [labels, classes]
+        if not is_first:  # A template is a sample that weighs as much as those behind it.
+            known.append(self.classes_)
+            maps = np.vstack([self.template_energies_, maps])
+            labels = np.concatenate([self.template_classes_, labels])
+            weights = np.concatenate([self.template_counts_, weights])
+        return self._make_templates(maps, labels, weights, unique_labels(*known))
+
+    @property
+    def template_structures_(self) -> np.ndarray:
+        """Each template's structure vector, which its energy map carries."""
+        return _tree.read_maps(self.template_energies_)[1].astype(int)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _check_parameters(self) -> None:
+        check_option("distance", self.distance, ("D-1", "D-2", "D-3"))
+
+    def _make_templates(
+        self, maps: np.ndarray, labels: np.ndarray, weights: np.ndarray, classes: np.ndarray
+    ) -> "StructureTemplateClassifier":
+        leaves, bits = _tree.read_maps(maps)
+        pairs = np.searchsorted(classes, labels) * len(maps) + _tree.number_rows(bits)
+        _, examples, groups = np.unique(pairs, return_index=True, return_inverse=True)
+        is_leaf = ~np.isnan(leaves)
+        self.classes_, self.template_classes_ = classes, labels[examples]
+        self.template_energies_, self.template_counts_ = group_means(
+            np.where(is_leaf, leaves, 0), is_leaf, groups, weights
+        )
+        self._fit_temperature(self.template_energies_)
+        return self
+
+    def _measure(self) -> Measure:
+        energies, structures = map(pack_references, _tree.read_maps(self.template_energies_))
+        n_templates = len(self.template_energies_)
+
+        def measure(maps: np.ndarray) -> np.ndarray:
+            leaves, bits = _tree.read_maps(maps)
+            De, Ds = (
+                1.0 if self.distance == "D-3" else distances(leaves, energies, n_templates),
+                0.0 if self.distance == "D-2" else distances(bits, structures, n_templates),
+            )
+            return De * structure_factor(Ds, bits.shape[1])  # eq. 6
+
+        return measure
