@@ -55,14 +55,6 @@ class NearestTemplateClassifier(ClassifierMixin, BaseEstimator, ABC):
         indices = self._in_batches(X, winners)
         return self.classes_[indices]
 
-    def decision_function(self, X: ArrayLike) -> np.ndarray:
-        """Minus the class distances over `temperature_`, with ties ranked as in `predict`.
-
-        With two classes, the second's score less the first's, of shape (n_samples,).
-        """
-        scores = self._in_batches(X, self._scores)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The softmax of the scores. Tied winners share in proportion to their samples."""
         return self._in_batches(X, lambda *ranking: softmax(self._scores(*ranking), axis=1))

@@ -88,6 +88,14 @@ class StructureTemplateClassifier(NearestTemplateClassifier):
             weights = np.concatenate([self.template_counts_, weights])
         return self._make_templates(maps, labels, weights, unique_labels(*known))
 
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Minus the class distances over `temperature_`, with ties ranked as in `predict`.
+
+        With two classes, the second's score less the first's, of shape (n_samples,).
+        """
+        scores = self._in_batches(X, self._scores)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
     @property
     def template_structures_(self) -> np.ndarray:
         """Each template's structure vector, which its energy map carries."""
@@ -96,6 +104,7 @@ class StructureTemplateClassifier(NearestTemplateClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.classifier_tags.poor_score = self.distance == "D-3"  # It ignores the energies.
         return tags
 
     def _check_parameters(self) -> None:

@@ -45,6 +45,12 @@ class Images:
     def __len__(self) -> int:
         return len(self.items) if isinstance(self.items, list) else self.items.shape[0]
 
+    def __iter__(self) -> Iterator[np.ndarray]:
+        """Each image as (H, W) or (H, W, C), with its own type and mask."""
+        for part in self.parts(1):
+            for pixels, _ in part.batches():
+                yield from pixels[..., 0] if pixels.shape[3] == 1 else pixels
+
     def parts(self, n_workers: int) -> Iterator["Images"]:
         """Cut into tasks. Each is sliced only when it is asked for, since slicing may read."""
         n_images = len(self)
