@@ -1,0 +1,98 @@
+"""The maps of images of any size, summed over cells, a tile at a time."""
+
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._images import Planes
+from .._kernels.texture_planes import centre_pixels, split_colour
+from .._kernels.texture_sums import n_maps, sum_maps
+
+TILE = 768
+RANGE = 1024  # The kernel's pixels span this much, far from both underflow and overflow.
+
+
+def margin(n_scales: int) -> int:
+    """How far from a pixel its maps can look."""
+    return 2 << n_scales
+
+
+def cell_sums(
+    planes: Planes, row_edges: ArrayLike, column_edges: ArrayLike, n_scales: int
+) -> np.ndarray:
+    """The maps' sums as float32 (n_images, rows, columns, n_scales, n_maps).
+
+    Cell (i, j) holds the pixels ``row_edges[i]:row_edges[i + 1]`` by the like in columns. Edges are
+    shared, or one row for each image. Cells may cover any part of the image: the pixels around them
+    are read too, so a cell's sums do not depend on which others were asked for.
+
+    Map 0 counts the positions. Scale k > 1 has one every ``2 ** (k - 1)`` pixels, and no scale has
+    any within ``2 ** k`` pixels of a border or a masked region.
+    """
+    n_images, n_channels, height, width = planes.shape
+    rows, columns = (
+        np.zeros((n_images, 1), np.int64) + np.minimum(edges, side)
+        for edges, side in ((row_edges, height), (column_edges, width))
+    )
+    tiles = list(product(_spans(rows), _spans(columns)))
+    if len(tiles) == 1:
+        return _tile_sums(planes, rows, columns, n_scales)
+    depth = n_maps(n_channels + (n_channels > 1))
+    total = np.zeros((n_images, rows.shape[1] - 1, columns.shape[1] - 1, n_scales, depth), "f4")
+    for row_span, column_span in tiles:
+        (down, tile_rows), (across, tile_columns) = (
+            _cut(rows, *row_span),
+            _cut(columns, *column_span),
+        )
+        total[:, down, across] += _tile_sums(planes, tile_rows, tile_columns, n_scales)
+    return total
+
+
+def kernel_planes(planes: Planes, rows: slice, columns: slice) -> np.ndarray:
+    """A window as the kernel takes it: luminance, then tints, centred and scaled; NaN if hidden."""
+    pixels = planes.read(rows, columns)
+    n_images, n_channels, height, width = pixels.shape
+    out = np.empty((n_images, n_channels + (n_channels > 1), height * width), np.float32)
+    centres = planes.statistics[..., 2].copy()
+    centre_pixels(pixels.reshape(n_images, n_channels, -1), centres, 1 / steps(planes), out)
+    if n_channels > 1:
+        split_colour(out, luminance_weights(n_channels).astype(np.float32))
+    out = out.reshape(n_images, -1, height, width)
+    if planes.hidden is not None:
+        np.copyto(out, np.nan, where=planes.hidden[:, None, rows, columns])
+    return out
+
+
+def steps(planes: Planes) -> np.ndarray:
+    """For each image, the stored value of one of the kernel's units."""
+    spreads = (planes.statistics[..., 1] - planes.statistics[..., 0]).max(axis=1)
+    return np.maximum(spreads / RANGE, 1e-300)
+
+
+def luminance_weights(n_channels: int) -> np.ndarray:
+    """A second or a fourth channel may be alpha, so it has no part in the luminance."""
+    if n_channels > 4:
+        return np.full(n_channels, 1 / n_channels)
+    return np.array([0.2125, 0.7154, 0.0721, 0] if n_channels > 2 else [1.0, 0])[:n_channels]
+
+
+def _spans(edges: np.ndarray) -> list[tuple[int, int]]:
+    start, stop = int(edges.min()), int(edges.max())
+    return [(at, min(at + TILE, stop)) for at in range(start, max(stop, start + 1), TILE)]
+
+
+def _cut(edges: np.ndarray, start: int, stop: int) -> tuple[slice, np.ndarray]:
+    """The cells that reach into a span, and their edges within it."""
+    first = (edges[:, 1:] <= start).sum(axis=1).min()
+    last = (edges[:, :-1] < stop).sum(axis=1).max()
+    return slice(first, last), edges[:, first : last + 1].clip(start, stop)
+
+
+def _tile_sums(planes: Planes, rows: np.ndarray, columns: np.ndarray, n_scales: int) -> np.ndarray:
+    reach = margin(n_scales)
+    lattice = max(1, reach // 8)  # Every tile must keep the same rows and columns at each scale.
+    top, left = (max(0, int(edges.min()) - reach) // lattice * lattice for edges in (rows, columns))
+    bottom, right = int(rows.max()) + reach, int(columns.max()) + reach
+    window = kernel_planes(planes, slice(top, bottom), slice(left, right))
+    return sum_maps(window, rows - top, columns - left, n_scales)
