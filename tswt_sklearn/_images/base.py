@@ -1,9 +1,9 @@
 """What all estimators that take images share: what they learn of their input, and the batch loop."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
-import joblib
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm import tqdm
 
 from .._checks import check_array_state, check_integer
+from .._parallel import count_workers, map_in_order
 from .collection import Images, open_images
 from .planes import Planes
 
@@ -92,14 +93,9 @@ class ImageEstimator(BaseEstimator):
         fitted: Peaks | None,
     ) -> tuple[np.ndarray, set[int], Peaks]:
         n_images = len(images)
-        n_workers = 1 if n_images == 1 else joblib.effective_n_jobs(self.n_jobs)
-        parts, arguments = images.parts(n_workers), (describe, n_channels, fitted)
-        results: Iterable[list[tuple[np.ndarray, int, Peaks]]]
-        if n_workers == 1:
-            results = (_describe_part(part, *arguments) for part in parts)
-        else:
-            pool = joblib.Parallel(n_workers, prefer="threads", batch_size=1, return_as="generator")
-            results = pool(joblib.delayed(_describe_part)(part, *arguments) for part in parts)
+        n_workers = count_workers(self.n_jobs, n_images)
+        task = partial(_describe_part, describe, n_channels, fitted)
+        results = map_in_order(task, images.parts(n_workers), n_workers)
         if self.verbose:
             results = _with_progress(results, n_images)
 
@@ -134,7 +130,7 @@ def _with_progress(results: Iterable[Any], n_images: int) -> Iterator[Any]:
 
 
 def _describe_part(
-    part: Images, describe: Describe | None, n_channels: int | None, fitted: Peaks | None
+    describe: Describe | None, n_channels: int | None, fitted: Peaks | None, part: Images
 ) -> list[tuple[np.ndarray, int, Peaks]]:
     return [
         (

@@ -54,20 +54,24 @@ class Images:
     def parts(self, n_workers: int) -> Iterator["Images"]:
         """Cut into tasks. Each is sliced only when it is asked for, since slicing may read."""
         n_images = len(self)
-        if isinstance(self.items, list):
-            size = min(MAX_LISTED, max(16, n_images // (8 * n_workers)))
-        else:
-            n_values = max(1, math.prod(self.items.shape[1:]))
-            size = max(1, BATCH_VALUES // n_values)
-            # A stored chunk is decoded once for each part that touches it.
-            chunks = getattr(self.items, "chunksize", None) or getattr(self.items, "chunks", None)
-            if chunks:
-                most = max(size, MAX_CHUNK_BYTES // (n_values * self.items.dtype.itemsize))
-                size = min(most, math.ceil(size / chunks[0]) * chunks[0])
-        size = min(size, math.ceil(n_images / n_workers))
+        size = self._part_size(n_images, n_workers) if n_images > 1 else 1
         for at in range(0, n_images, size):
             part = self.items[at : at + size]
             yield Images(part, self.channel_axis, self.image_shape, self.start + at)
+
+    def _part_size(self, n_images: int, n_workers: int) -> int:
+        if isinstance(self.items, list):
+            most = min(MAX_LISTED, max(16, n_images // (8 * n_workers)))
+        else:
+            n_values = max(1, math.prod(self.items.shape[1:]))
+            most = max(1, BATCH_VALUES // n_values)
+            chunks = getattr(self.items, "chunksize", None) or getattr(self.items, "chunks", None)
+            if chunks:  # A stored chunk is decoded once for each part that touches it.
+                fitting = max(most, MAX_CHUNK_BYTES // (n_values * self.items.dtype.itemsize))
+                whole_chunks = math.ceil(most / chunks[0]) * chunks[0]
+                return min(fitting, whole_chunks, math.ceil(n_images / n_workers))
+        n_rounds = math.ceil(n_images / (most * n_workers))
+        return math.ceil(n_images / (n_rounds * n_workers))
 
     def batches(self) -> Iterator[Batch]:
         """Read a part. Neighbours of one shape and type share a batch."""

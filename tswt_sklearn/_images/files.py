@@ -89,8 +89,10 @@ def _read_tiff(file: io.BufferedReader) -> np.ndarray:
     with tifffile.TiffFile(file) as tiff:
         _check_single(sum(not page.keyframe.is_reduced for page in tiff.pages))
         page = tiff.pages.first
-        _check_single(page.imagedepth)
         _check_size(page.imagelength, page.imagewidth, page.samplesperpixel)
+        _check_single(
+            page.imagedepth * tiff.series[0].size // page.size
+        )  # One header, many planes.
         if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
             raise ValueError("the file is truncated.")
         if page.photometric not in _PLAIN_TIFFS or page.bitspersample in (2, 4):

@@ -9,7 +9,7 @@ in chunks of rows, which keeps the work in cache however large it is.
 - a tile: one vector's width of a chunk, low rows then high rows;
 - the turned chunk: a vector for each column, whose lanes are those rows;
 - the same after its second filter;
-- for each level but the last, slots of [row band][row of the chunk][column band][column];
+- for each level but the last, slots that each hold a chunk, as [row band][column vector][row];
 - one vector of zeros.
 
 `sums` has a lane for each row of a chunk of each node. An image's sums never meet another's, so
@@ -27,7 +27,6 @@ from .packet_plan import (
     PITCH,
     RING,
     ROW_TABLE,
-    STRIDE,
     SUMS,
     WIDTH,
     Plan,
@@ -89,20 +88,20 @@ def allocate(plan: Plan) -> tuple[np.ndarray, np.ndarray]:
 
 @inlined
 def _filter(
-    scratch: np.ndarray, base: int, step: int, table: np.ndarray, start: int, taps: np.ndarray
+    scratch: np.ndarray, base: int, table: np.ndarray, start: int, taps: np.ndarray
 ) -> tuple[Vector, ...]:
-    """Four low and four high outputs, over the vectors at ``base + step * table[start:]``."""
+    """Four low and four high outputs, over the vectors at ``base + table[start:]``."""
     zeros = len(scratch) - LANES
     low0 = low1 = low2 = low3 = high0 = high1 = high2 = high3 = splat(np.float32(0))
     # Within the even taps, and the odd, each input serves all four outputs from a register.
     for parity in range(2):
         at = start + parity
-        x0 = load(scratch, min(base + step * item(table, at), zeros))
-        x1 = load(scratch, min(base + step * item(table, at + 2), zeros))
-        x2 = load(scratch, min(base + step * item(table, at + 4), zeros))
+        x0 = load(scratch, min(base + item(table, at), zeros))
+        x1 = load(scratch, min(base + item(table, at + 2), zeros))
+        x2 = load(scratch, min(base + item(table, at + 4), zeros))
         tap = parity
-        while tap < len(taps):
-            x3 = load(scratch, min(base + step * item(table, start + tap + 6), zeros))
+        while True:
+            x3 = load(scratch, min(base + item(table, start + tap + 6), zeros))
             low, high = splat(item(taps, 2 * tap)), splat(item(taps, 2 * tap + 1))
             low0, high0 = multiply_add(low, x0, low0), multiply_add(high, x0, high0)
             low1, high1 = multiply_add(low, x1, low1), multiply_add(high, x1, high1)
@@ -110,6 +109,8 @@ def _filter(
             low3, high3 = multiply_add(low, x3, low3), multiply_add(high, x3, high3)
             x0, x1, x2 = x1, x2, x3
             tap += 2
+            if tap >= len(taps):
+                break
     return low0, low1, low2, low3, high0, high1, high2, high3
 
 
@@ -166,14 +167,14 @@ def _read_row(
         while column <= stop:
             pixels = convert(load(planes, at + column), np.float64)
             values = convert((pixels - splat(centre)) * splat(gain), np.float32)
-            store(scratch, to + column, values)
+            store(scratch, to + column * CHUNK, values)
             total += abs(values)
             column += LANES
         if 0 < width - column < LANES:
             pixels = convert(load_first(planes, at + column, width - column), np.float64)
             values = convert((pixels - splat(centre)) * splat(gain), np.float32)
             values = first(width - column, values, zero)
-            store(scratch, to + column, values)
+            store(scratch, to + column * CHUNK, values)
             total += abs(values)
             column += LANES
         _accumulate(sums, 0, total)
@@ -194,27 +195,28 @@ def _split_chunk(
     """Make one chunk of rows of all the nodes of a level, and add it to their energies."""
     here, above = level * levels.shape[1], (level - 1) * levels.shape[1]
     width, pitch = item(levels, here + WIDTH), item(levels, here + PITCH)
-    above_pitch, above_stride = item(levels, above + PITCH), item(levels, above + STRIDE)
-    stride, columns = item(levels, here + STRIDE), item(levels, here + COLUMN_TABLE)
+    above_pitch, columns = item(levels, above + PITCH), item(levels, here + COLUMN_TABLE)
     rows = item(levels, here + ROW_TABLE) + 2 * CHUNK * chunk
     n_bands, is_stored = 1 << (level - 1), level < len(levels) - 1
     filtered = TURNED + n_bands * above_pitch * LANES
 
     # The last chunk may reach past the last row: those lanes count 0.
     zero, one = splat(np.float32(0)), splat(np.float32(1))
-    n_rows = splat(np.float32(item(levels, here + HEIGHT) - CHUNK * chunk))
-    counted = maximum(zero, minimum(one, n_rows - load(ROW_OF_LANE, 0)))
+    n_rows = item(levels, here + HEIGHT) - CHUNK * chunk
+    counted = maximum(zero, minimum(one, splat(np.float32(n_rows)) - load(ROW_OF_LANE, 0)))
 
     for row_band in range(n_bands):
-        source = item(levels, above + RING) + row_band * CHUNK * above_stride
+        source = item(levels, above + RING) + row_band * CHUNK * n_bands * above_pitch
         for x in range(n_bands * above_pitch // LANES):
             for block in range(CHUNK // BLOCK):
                 row = block * BLOCK
-                out = _filter(
-                    scratch, source + x * LANES, above_stride, row_table, rows + 2 * row, taps
-                )
+                out = (zero, zero, zero, zero, zero, zero, zero, zero)
+                if row < n_rows:
+                    at = source + x * CHUNK * LANES
+                    out = _filter(scratch, at, row_table, rows + 2 * row, taps)
                 _store_block(scratch, row * LANES, (CHUNK + row) * LANES, out)
-            transpose(scratch, 0, LANES, TURNED + x * LANES * LANES, LANES)
+            to = TURNED + x * LANES * LANES
+            transpose(scratch, 0, to, to + CHUNK * LANES)
 
         for column_band in range(n_bands):
             source = TURNED + column_band * above_pitch * LANES
@@ -224,7 +226,7 @@ def _split_chunk(
             while column < pitch:
                 low, high, stop = zero, zero, min(pitch, column + RUN * BLOCK)
                 while column < stop:
-                    out = _filter(scratch, source, LANES, column_table, columns + 2 * column, taps)
+                    out = _filter(scratch, source, column_table, columns + 2 * column, taps)
                     low += _magnitude(width - column, out[0], out[1], out[2], out[3])
                     high += _magnitude(width - column, out[4], out[5], out[6], out[7])
                     if is_stored:
@@ -235,9 +237,11 @@ def _split_chunk(
                 _accumulate(sums, node + LANES, high * counted)
 
         if is_stored:
-            to = item(levels, here + RING) + (slot * n_bands + row_band) * LANES * stride
+            band_size = CHUNK * 2 * n_bands * pitch
+            low_band = item(levels, here + RING) + 2 * (slot * n_bands + row_band) * band_size
             for x in range(2 * n_bands * pitch // LANES):
-                transpose(scratch, filtered + x * LANES * LANES, LANES, to + x * LANES, stride)
+                to = low_band + x * CHUNK * LANES
+                transpose(scratch, filtered + x * LANES * LANES, to, to + band_size)
 
 
 @inlined
@@ -254,14 +258,19 @@ def _collect(
     node, largest = 0, 0.0
     for level in range(len(levels)):
         weight = scale / (levels[level, HEIGHT] * levels[level, WIDTH])
+        n_blocks = (min(CHUNK, levels[level, HEIGHT]) + 3) // 4 if level else LANES // 4
         for _ in range(1 << 2 * level):
-            at, total = item(node_sums, node), 0.0
-            for row in range(CHUNK):
-                total += item(sums, at + row)
-            if level == 0:
-                for row in range(CHUNK, LANES):
-                    total += item(sums, row)
-            out[start + node] = total * weight
+            at, total, block = item(node_sums, node), 0.0, 0
+            while block < n_blocks:
+                a, b, c, d = (
+                    item(sums, at),
+                    item(sums, at + 1),
+                    item(sums, at + 2),
+                    item(sums, at + 3),
+                )
+                total += (a + b) + (c + d)
+                at, block = at + 4, block + 1
+            out[np.uint64(start + node)] = total * weight
             largest = max(largest, total * weight)
             node += 1
     floor = max(floor, NOISE * largest)
@@ -296,7 +305,7 @@ def transform(
     scratch = scratch[_aligned(scratch.ctypes.data, scratch.itemsize, scratch.size)]
     sums = sums[_aligned(sums.ctypes.data, sums.itemsize, sums.size)]
     store(scratch, len(scratch) - LANES, splat(np.float32(0)))
-    ring, stride = levels[0, RING], levels[0, STRIDE]
+    ring, slot_size = levels[0, RING], CHUNK * levels[0, PITCH]
     for plane in range(n_images * n_channels):
         lowest, highest = item(statistics, 3 * plane), item(statistics, 3 * plane + 1)
         centre = item(statistics, 3 * plane + 2) if remove_mean else 0.0
@@ -313,7 +322,7 @@ def transform(
                 continue
             for row in range(min(CHUNK, height - CHUNK * chunk)):
                 at = (plane * height + CHUNK * chunk + row) * width
-                to = ring + (CHUNK * slot + row) * stride
+                to = ring + slot * slot_size + row * LANES
                 _read_row(planes, at, width, centre, 1 / spread, scratch, to, sums)
         floor = INPUT_NOISE * abs(centre) * unit
         _collect(sums, node_sums, levels, spread * unit, floor, out, plane * len(node_sums))

@@ -13,7 +13,7 @@ from .vector import LANES
 
 BLOCK = 4  # Outputs that one filter call makes.
 CHUNK = LANES // 2  # Rows made at once: their low and high halves fill a vector's lanes.
-ZERO = 1 << 32  # A table entry past every buffer, which the kernel clips to a vector of zeros.
+ZERO = 1 << 40  # A table entry past every buffer, which the kernel clips to a vector of zeros.
 
 MODES = ("periodization", "symmetric", "reflect", "periodic", "constant", "zero")
 
@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     n_sums: int
 
 
-HEIGHT, ROW_TABLE, WIDTH, PITCH, COLUMN_TABLE, STRIDE, RING, SUMS = range(8)
+HEIGHT, ROW_TABLE, WIDTH, PITCH, COLUMN_TABLE, RING, SUMS = range(7)
 
 
 def _round_up(n: int, multiple: int) -> int:
@@ -93,8 +93,8 @@ def _schedule(needs: list[list[list[int]]]) -> tuple[list[tuple[int, int, int]],
 @lru_cache(maxsize=1024)
 def _plan_rows(
     height: int, depth: int, n_taps: int, mode: str
-) -> tuple[np.ndarray, np.ndarray, list[tuple[int, int, int]]]:
-    """Steps, the table of stored rows, and each level's height, table start and slot count."""
+) -> tuple[np.ndarray, list[tuple[np.ndarray, np.ndarray]], list[tuple[int, int, int]]]:
+    """Steps; each table's (slot, place in the tile); each level's (height, table start, slots)."""
     heights, extensions = [height], []
     needs: list[list[list[int]]] = [[[]] * -(-height // CHUNK)]
     for _ in range(depth):
@@ -106,14 +106,14 @@ def _plan_rows(
         extensions.append(rows)
     steps, slots = _schedule(needs)
 
-    tables, starts = [np.empty(0, np.int64)], [0]
+    tables, starts = [], [0, 0]
     for level, rows in enumerate(extensions):
         slot = np.array(slots[level]).take(rows // CHUNK, mode="clip")
-        starts.append(starts[-1] + len(tables[-1]))
-        tables.append(np.where(rows == ZERO, ZERO, slot * (CHUNK << level) + rows % CHUNK))
+        tables.append((slot, np.where(rows == ZERO, ZERO, rows % CHUNK * LANES)))
+        starts.append(starts[-1] + len(rows))
     n_slots = [max(level) + 1 for level in slots]
-    levels = list(zip(heights, starts, n_slots, strict=True))
-    return np.array(steps), np.concatenate(tables), levels
+    levels = list(zip(heights, starts[:-1], n_slots, strict=True))
+    return np.array(steps), tables, levels
 
 
 @lru_cache(maxsize=1024)
@@ -128,7 +128,7 @@ def _plan_columns(
         # A stored level's bands fill whole vectors.
         pitch = _round_up(width, max(BLOCK, LANES >> level) if level < depth else BLOCK)
         levels.append((width, pitch, start + len(tables[-1])))
-        tables.append(_extension(above, pitch, n_taps, mode))
+        tables.append(_extension(above, pitch, n_taps, mode) * LANES)
     return np.concatenate(tables), levels
 
 
@@ -151,20 +151,22 @@ def _node_sums(depth: int) -> np.ndarray:
 
 @lru_cache(maxsize=1024)
 def make_plan(height: int, width: int, depth: int, n_taps: int, mode: str) -> Plan:
-    steps, row_table, rows = _plan_rows(height, depth, n_taps, mode)
+    steps, row_tables, rows = _plan_rows(height, depth, n_taps, mode)
     column_table, columns = _plan_columns(width, depth, n_taps, mode)
     longest = max(pitch << level for level, (_, pitch, _) in enumerate(columns))
     at = (2 * longest + LANES) * LANES  # Past the two turned buffers and the tile.
-    levels = []
+    levels, row_table = [], [np.empty(0, np.int64)]
     for level, ((*row_part, n_slots), column_part) in enumerate(zip(rows, columns, strict=True)):
-        # An odd number of vectors, or all rows would compete for the same cache sets.
-        stride = _round_up(column_part[1] << level, LANES) | LANES
-        levels.append((*row_part, *column_part, stride, at, _sums_start(level)))
+        levels.append((*row_part, *column_part, at, _sums_start(level)))
+        slot_size = CHUNK * column_part[1] * 4**level
+        if level < depth:
+            slot, place = row_tables[level]
+            row_table.append(slot * slot_size + place)
         if level < depth or level == 0:
-            at += n_slots * (CHUNK << level) * stride
+            at += n_slots * slot_size
     return Plan(
         steps,
-        row_table,
+        np.concatenate(row_table),
         column_table,
         np.array(levels),
         _node_sums(depth),

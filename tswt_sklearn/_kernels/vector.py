@@ -1,8 +1,8 @@
 """A SIMD vector type for Numba, as wide as this processor's registers.
 
 LLVM does not vectorise filter loops by itself, so the kernels say which values go side by side.
-A vector holds `LANES` numbers, and has `+`, `-`, `*` and `abs`. Arrays are addressed by their flat
-index and must be contiguous. With ``NUMBA_BOUNDSCHECK=1`` every access is checked.
+A vector holds `LANES` numbers, and has `+`, `-`, `*`, `/` and `abs`. Arrays are addressed by their
+flat index and must be contiguous. With ``NUMBA_BOUNDSCHECK=1`` every access is checked.
 """
 
 import operator
@@ -90,6 +90,20 @@ def item(_: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
+def opaque(_: Any, index: Any) -> Any:
+    """The same index, which the optimiser cannot see through.
+
+    In a loop that touches more addresses than there are registers, this stops LLVM from giving each
+    a variable of its own, all of which it would then spill.
+    """
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.asm(ir.FunctionType(_INT64, [_INT64]), "", "=r,0", args, side_effect=True)
+
+    return types.int64(types.int64), emit
+
+
+@intrinsic
 def splat(_: Any, scalar: Any) -> Any:
     """The same number in every lane."""
     return Vector(scalar)(scalar), lambda context, builder, _, args: _broadcast(builder, args[0])
@@ -113,6 +127,18 @@ def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
         _store(context, builder, array, *args)
 
     return types.void(array, types.int64, Vector(array.dtype)), emit
+
+
+@intrinsic
+def load_even(_: Any, array: Any, at: Any) -> Any:
+    """``array.flat[at : at + 2 * LANES : 2]``."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        low = _load(context, builder, array, *args)
+        high = _load(context, builder, array, args[0], builder.add(args[1], _INT64(LANES)))
+        return builder.shuffle_vector(low, high, _lanes(range(0, 2 * LANES, 2)))
+
+    return Vector(array.dtype)(array, types.int64), emit
 
 
 def _first_lanes(builder: Any, count: Any) -> Any:
@@ -169,14 +195,50 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
-def transpose(_: Any, array: Any, source: Any, source_step: Any, to: Any, to_step: Any) -> Any:
-    """Copy `LANES` vectors, `source_step` apart, to `LANES` others, turning lanes into vectors."""
+def sqrt(_: Any, vector: Any) -> Any:
+    """The square root of each lane."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _call(builder, _overloaded("sqrt", args[0].type), args[0].type, *args)
+
+    return vector(vector), emit
+
+
+@intrinsic
+def where_above(_: Any, a: Any, b: Any, value: Any) -> Any:
+    """`value` in the lanes where ``a > b``, and 0 in the others. NaN is above nothing."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        zeros = ir.Constant(args[2].type, None)
+        return builder.select(builder.fcmp_ordered(">", args[0], args[1]), args[2], zeros)
+
+    return value(a, a, value), emit
+
+
+@intrinsic
+def accumulate(_: Any, array: Any, at: Any, vectors: Any) -> Any:
+    """Add a tuple of vectors to as many in `array`, from `at` on. Returns where they end."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        place = args[1]
+        for vector in cgutils.unpack_tuple(builder, args[2]):
+            total = builder.fadd(_load(context, builder, array, args[0], place), vector)
+            _store(context, builder, array, args[0], place, total)
+            place = builder.add(place, _INT64(LANES))
+        return place
+
+    return types.int64(array, types.int64, vectors), emit
+
+
+@intrinsic
+def transpose(_: Any, array: Any, source: Any, first_half: Any, second_half: Any) -> Any:
+    """Turn the lanes of `LANES` adjacent vectors into vectors, which are stored in two runs."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
-        def places(start: Any, step: Any) -> list[Any]:
-            return [builder.add(start, builder.mul(step, _INT64(i))) for i in range(LANES)]
+        def places(start: Any, count: int) -> list[Any]:
+            return [builder.add(start, _INT64(i * LANES)) for i in range(count)]
 
-        rows = [_load(context, builder, array, args[0], at) for at in places(*args[1:3])]
+        rows = [_load(context, builder, array, args[0], at) for at in places(args[1], LANES)]
         # Swap the off-diagonal blocks of side 1, 2, 4, ...
         for side in (1 << bit for bit in range(LANES.bit_length() - 1)):
             upper = _lanes(LANES + i - side if i & side else i for i in range(LANES))
@@ -187,10 +249,11 @@ def transpose(_: Any, array: Any, source: Any, source_step: Any, to: Any, to_ste
                 )
                 for i in range(LANES)
             ]
-        for at, row in zip(places(*args[3:]), rows, strict=True):
+        targets = places(args[2], LANES // 2) + places(args[3], LANES // 2)
+        for at, row in zip(targets, rows, strict=True):
             _store(context, builder, array, args[0], at, row)
 
-    return types.void(array, *[types.int64] * 4), emit
+    return types.void(array, *[types.int64] * 3), emit
 
 
 def _binary(operation: Callable[..., Any]) -> Any:
@@ -240,6 +303,7 @@ def _define_operator(symbol: Any, instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 _define_operator(operator.iadd, "fadd")
 
 type_callable(abs)(lambda _: lambda vector: vector if isinstance(vector, Vector) else None)

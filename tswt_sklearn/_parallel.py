@@ -1,0 +1,47 @@
+"""Spreading tasks over workers, as joblib is configured to."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import joblib
+
+Result = TypeVar("Result")
+
+
+def count_workers(n_jobs: int | None, n_tasks: int) -> int:
+    return 1 if n_tasks == 1 else min(n_tasks, joblib.effective_n_jobs(n_jobs))
+
+
+def map_in_order(
+    function: Callable[[Any], Result], tasks: Iterable[Any], n_workers: int
+) -> Iterator[Result]:
+    """Like `map`, on threads unless ``joblib.parallel_config`` names another backend.
+
+    Only a few tasks are drawn ahead, so they may hold data that is read on demand.
+    """
+    if n_workers == 1:
+        return map(function, tasks)
+    backend, _ = joblib.parallel.get_active_backend(prefer="threads")
+    if getattr(backend, "uses_threads", False):
+        return _map_on_threads(function, tasks, n_workers)
+    pool = joblib.Parallel(n_workers, batch_size=1, return_as="generator")
+    return pool(map(joblib.delayed(function), tasks))
+
+
+def _map_on_threads(
+    function: Callable[[Any], Result], tasks: Iterable[Any], n_workers: int
+) -> Iterator[Result]:
+    # joblib's own threads are polled every 10 ms, which is as long as a hundred images take.
+    pool = ThreadPoolExecutor(n_workers)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for task in tasks:
+            pending.append(pool.submit(function, task))
+            if len(pending) >= 2 * n_workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
