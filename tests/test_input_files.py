@@ -1,0 +1,193 @@
+import struct
+import zlib
+
+import imagecodecs
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from PIL import Image, ImageOps
+
+from tswt_sklearn import WaveletPacketEnergy
+from tswt_sklearn.datasets import load_textures, read_image
+
+GREY = load_textures().data[2, :40, :56].copy()
+RGB = np.stack([GREY, GREY[::-1], GREY[:, ::-1]], axis=2)
+DEEP = GREY.astype(np.uint16) * 257
+
+
+def energies(images, **options):
+    return WaveletPacketEnergy("db2", 2, **options).fit_transform(images)
+
+
+def shuffled_palette(path):
+    order = np.random.default_rng(0).permutation(256).astype(np.uint8)
+    image = Image.fromarray(np.argsort(order).astype(np.uint8)[GREY])
+    image.putpalette(order.repeat(3).tobytes())
+    image.save(path)
+
+
+def pillow(mode, pixels=GREY, **options):
+    return lambda path: Image.fromarray(pixels).convert(mode).save(path, **options)
+
+
+def tiff(pixels, **options):
+    return lambda path: tifffile.imwrite(path, pixels, **options)
+
+
+def with_thumbnail(path):
+    tifffile.imwrite(path, GREY)
+    tifffile.imwrite(path, GREY[::4, ::4], append=True, subfiletype=1)
+
+
+WRITERS = {
+    **{f"plain.{suffix}": pillow("L") for suffix in ("png", "bmp", "Tif", "gif", "pgm")},
+    **{f"palette.{suffix}": shuffled_palette for suffix in ("png", "gif", "bmp", "tif")},
+    **{
+        f"{mode}.{suffix}": pillow(mode)
+        for mode in ("RGB", "RGBA", "LA")
+        for suffix in ("png", "tif")
+    },
+    "lzw.tif": pillow("L", compression="tiff_lzw"),
+    "lossless.webp": pillow("RGB", lossless=True),
+    "16 bit.png": lambda path: Image.fromarray(DEEP).save(path),
+    "16 bit.tif": tiff(DEEP),
+    "big endian.tif": tiff(DEEP, byteorder=">"),
+    "float.tif": tiff(np.float32(GREY / 255)),
+    "white is zero.tif": tiff(~GREY, photometric="miniswhite"),
+    "white is zero 16.tif": tiff(~DEEP, photometric="miniswhite"),
+    "thumbnail.tif": with_thumbnail,
+    "really a bmp.png": pillow("L", format="BMP"),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("color", ["gray", "separate"])
+def test_one_picture_gives_the_same_features_however_it_is_saved(tmp_path, name, color):
+    WRITERS[name](tmp_path / name)
+    np.testing.assert_allclose(
+        energies([tmp_path / name], color=color), energies([GREY]), rtol=2e-6
+    )
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.bmp", "a.gif"])
+def test_black_and_white(tmp_path, name):
+    Image.fromarray(GREY > 120).save(tmp_path / name)
+    np.testing.assert_allclose(energies([tmp_path / name]), energies([GREY > 120]), rtol=2e-6)
+
+
+def test_sixteen_bit_colour_keeps_every_bit(tmp_path, rng):
+    pixels = rng.integers(0, 65536, (20, 24, 3), np.uint16)
+    (tmp_path / "a.png").write_bytes(imagecodecs.png_encode(pixels))
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb")
+    for name in ("a.png", "a.tif"):
+        np.testing.assert_array_equal(read_image(tmp_path / name), pixels)
+
+
+@pytest.mark.parametrize("planar", ["contig", "separate"])
+def test_a_multi_band_tiff(tmp_path, rng, planar):
+    pixels = rng.random((20, 24, 6))
+    stored = pixels if planar == "contig" else np.moveaxis(pixels, 2, 0)
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="minisblack", planarconfig=planar)
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif"), pixels)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize(
+    ("name", "mode"), [("a.jpg", "RGB"), ("a.png", "RGB"), ("a.tif", "RGB"), ("a.tif", "CMYK")]
+)
+def test_exif_orientation_is_applied(tmp_path, orientation, name, mode):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    pillow(mode, RGB, exif=exif)(tmp_path / name)
+    pillow(mode, RGB)(tmp_path / f"plain {name}")
+    with Image.open(tmp_path / f"plain {name}") as plain:
+        expected = plain.convert("RGB")
+    expected.getexif()[0x0112] = orientation
+    np.testing.assert_array_equal(read_image(tmp_path / name), ImageOps.exif_transpose(expected))
+
+
+def test_a_cmyk_jpeg_looks_as_it_should(tmp_path):
+    pillow("CMYK", RGB, quality=100)(tmp_path / "a.jpg")
+    assert np.abs(read_image(tmp_path / "a.jpg") - RGB.astype(int)).max() <= 3
+
+
+def test_a_phones_jpeg_with_a_preview_is_one_image(tmp_path):
+    preview = [Image.new("RGB", (8, 8))]
+    pillow("RGB", RGB, format="MPO", save_all=True, append_images=preview)(tmp_path / "a.jpg")
+    assert read_image(tmp_path / "a.jpg").shape == RGB.shape
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.webp"])
+def test_transparent_pixels_are_masked(tmp_path, name):
+    hidden = GREY > 150
+    Image.fromarray(np.dstack([RGB, np.uint8(255) * ~hidden])).save(tmp_path / name, lossless=True)
+    np.testing.assert_array_equal(read_image(tmp_path / name).mask[..., 0], hidden)
+    with pytest.raises(ValueError, match=f"{name} has masked or transparent"):
+        energies([tmp_path / name])
+
+
+@pytest.mark.parametrize(("name", "mode"), [("a.png", "L"), ("a.png", "P"), ("a.gif", "L")])
+def test_a_transparent_colour_is_masked(tmp_path, name, mode):
+    pillow(mode, transparency=int(GREY[0, 0]))(tmp_path / name)
+    np.testing.assert_array_equal(read_image(tmp_path / name).mask, GREY[0, 0] == GREY)
+
+
+@pytest.mark.parametrize("kept", [0, 0.02, 0.6, 0.95])
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.tif", "a.bmp", "a.gif"])
+def test_a_cut_file_is_named(tmp_path, name, kept):
+    pillow("RGB", RGB)(path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(ValueError, match=f"Cannot read .*{name}"):
+        energies([GREY, path], n_jobs=2)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(FileNotFoundError, match="gone"):
+        energies([tmp_path / "gone.png"])
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.gif", "a.png"])
+def test_several_pages_are_refused(tmp_path, name):
+    pillow("L", save_all=True, append_images=[Image.fromarray(~GREY)])(tmp_path / name)
+    with pytest.raises(ValueError, match="several pages"):
+        read_image(tmp_path / name)
+
+
+def test_a_stack_with_a_single_tiff_header_is_refused(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([GREY] * 5), imagej=True, truncate=True)
+    with pytest.raises(ValueError, match="several pages"):
+        read_image(tmp_path / "a.tif")
+
+
+def test_a_huge_declared_size_is_refused(tmp_path):
+    pillow("L")(png := tmp_path / "a.png")
+    data = png.read_bytes()
+    header = b"IHDR" + struct.pack(">II", 60_000, 60_000) + data[24:29]
+    png.write_bytes(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
+    tifffile.imwrite(tmp_path / "a.tif", GREY)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        for tag in ("ImageWidth", "ImageLength"):
+            file.pages[0].tags[tag].overwrite(60_000)
+    for name in ("a.png", "a.tif"):
+        with pytest.raises(ValueError, match=r"60000×60000 pixels, and the limit is 625,000,000"):
+            read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.bmp"])
+def test_pillows_lower_limit_neither_applies_nor_changes(tmp_path, monkeypatch, name):
+    pillow("L")(tmp_path / name)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert read_image(tmp_path / name).shape == GREY.shape
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
+def test_paths_in_any_container(photo_folder):
+    paths = sorted(photo_folder.glob("*/*"))
+    expected = energies([read_image(path) for path in paths])
+    names = [str(path) for path in paths]
+    column = pd.Series(names, index=range(100, 124))
+    for X in (paths, names, np.array(names), column, column.to_frame()):
+        np.testing.assert_array_equal(energies(X, n_jobs=2), expected)
+    table = WaveletPacketEnergy().set_output(transform="pandas").fit_transform(column)
+    assert table.index.equals(column.index)
