@@ -97,3 +97,14 @@ def number_rows(bits: np.ndarray) -> np.ndarray:
         return np.zeros(len(bits), np.intp)
     packed = np.ascontiguousarray(np.packbits(bits, axis=1))
     return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+
+
+def frequency_square(path: str) -> tuple[float, float, float]:
+    """A node's lowest horizontal and vertical frequency, and its width, in cycles a pixel."""
+    x = y = 0
+    side = 0.5
+    for band in "" if path == "root" else path:
+        # Halving a high band mirrors its spectrum, so its two children swap places.
+        x, y = 2 * x + ((band in "vd") ^ (x % 2)), 2 * y + ((band in "hd") ^ (y % 2))
+        side /= 2
+    return x * side, y * side, side

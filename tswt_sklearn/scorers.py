@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from .pruning import Pruner
+from ._pipelines import energy_maps, last_step
 from .stability import structural_entropy
 
 
@@ -60,21 +59,4 @@ def neg_structural_entropy(estimator: Any, X: Any, y: ArrayLike) -> float:
     >>> neg_structural_entropy(BottomUpPruner().fit(X), X, y)
     -1.0
     """
-    step, X = last_step(estimator, X, stop_at=Pruner)
-    pruner = getattr(step, "pruner_", step)
-    maps = pruner.transform(X) if isinstance(pruner, Pruner) else X
-    return 0.0 - float(structural_entropy(maps, y).h.mean())
-
-
-def last_step(estimator: Any, X: Any, stop_at: Any = ()) -> tuple[Any, Any]:
-    """The last step of a pipeline, or its first of type `stop_at`; and `X` as that step gets it."""
-    estimator = getattr(estimator, "best_estimator_", estimator)
-    if not isinstance(estimator, Pipeline):
-        return estimator, X
-    *earlier, final = (step for _, step in estimator.steps if step not in (None, "passthrough"))
-    for step in earlier:
-        step, X = last_step(step, X, stop_at)
-        if isinstance(step, stop_at):
-            return step, X
-        X = step.transform(X)
-    return last_step(final, X, stop_at)
+    return 0.0 - float(structural_entropy(energy_maps(estimator, X), y).h.mean())

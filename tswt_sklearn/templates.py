@@ -11,11 +11,6 @@ from ._kernels.distance import distances, pack_references
 from ._nearest_template import Measure, NearestTemplateClassifier, group_means
 
 
-def structure_factor(structure_distance: np.ndarray | float, n_bits: int) -> np.ndarray:
-    """The paper's ``exp(Ds / d)``, which is 1 for trees that have no node to split."""
-    return np.exp(structure_distance / max(n_bits, 1))
-
-
 class StructureTemplateClassifier(NearestTemplateClassifier):
     """Label energy maps by their nearest template (Figures 4 and 6).
 
@@ -125,15 +120,18 @@ class StructureTemplateClassifier(NearestTemplateClassifier):
         return self
 
     def _measure(self) -> Measure:
-        energies, structures = map(pack_references, _tree.read_maps(self.template_energies_))
-        n_templates = len(self.template_energies_)
+        return template_measure(self.template_energies_, self.distance)
 
-        def measure(maps: np.ndarray) -> np.ndarray:
-            leaves, bits = _tree.read_maps(maps)
-            De, Ds = (
-                1.0 if self.distance == "D-3" else distances(leaves, energies, n_templates),
-                0.0 if self.distance == "D-2" else distances(bits, structures, n_templates),
-            )
-            return De * structure_factor(Ds, bits.shape[1])  # eq. 6
 
-        return measure
+def template_measure(templates: np.ndarray, distance: str) -> Measure:
+    """A function from energy maps to their distances from these templates."""
+    energies, structures = map(pack_references, _tree.read_maps(templates))
+
+    def measure(maps: np.ndarray) -> np.ndarray:
+        leaves, bits = _tree.read_maps(maps)
+        De = 1.0 if distance == "D-3" else distances(leaves, energies, len(templates))
+        Ds = 0.0 if distance == "D-2" else distances(bits, structures, len(templates))
+        d = max(bits.shape[1], 1)
+        return De * np.exp(Ds / d)  # eq. 6
+
+    return measure
