@@ -21,7 +21,7 @@ _HOMES = {
     "structural_entropy": "stability",
     "structure_vectors": "stability",
 }
-_SUBMODULES = ("datasets", "evaluation", "experiments", "plot")
+_SUBMODULES = ("datasets", "evaluation", "experiments", "plot", "report")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:

@@ -135,7 +135,9 @@ def paper_experiment(
         """Training patches, then test patches. The same each time, so that none need be kept."""
         n_parts = 1 if sampling == "overlap" else 2
         options: dict[str, Any] = {"size": size, "n_patches": 2 * n_patches // n_parts}
-        cut = sample_patches([images[plate]], grid=(n_parts, 1), random_state=seeds[plate], **options)
+        cut = sample_patches(
+            [images[plate]], grid=(n_parts, 1), random_state=seeds[plate], **options
+        )
         return cut.data
 
     transformer = WaveletPacketEnergy() if energy is None else clone(energy)
@@ -170,7 +172,9 @@ def _centre(plate: np.ndarray, side: int) -> np.ndarray:
 
 def _sides(plates: list[np.ndarray]) -> tuple[list[np.ndarray], list[np.ndarray]]:
     half = len(plates[0]) // 2
-    return [x for plate in plates for x in plate[:half]], [x for plate in plates for x in plate[half:]]
+    return [x for plate in plates for x in plate[:half]], [
+        x for plate in plates for x in plate[half:]
+    ]
 
 
 def _score_schemes(

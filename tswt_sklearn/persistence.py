@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _HOMES
 from ._atomic import write_atomically
+from ._pipelines import steps_of
 
 FORMAT_VERSION = 1
 MAX_BYTES = 4 << 30
@@ -99,7 +100,9 @@ def _check_header(file: IO[bytes]) -> None:
     try:
         with zipfile.ZipFile(file) as archive:
             is_too_large = sum(member.file_size for member in archive.infolist()) > MAX_BYTES
-            version = 0 if is_too_large else int(json.loads(archive.read(_HEADER))["format_version"])
+            version = (
+                0 if is_too_large else int(json.loads(archive.read(_HEADER))["format_version"])
+            )
     except Exception as error:
         raise ValueError("it is truncated, or is not a tswt-sklearn model file.") from error
     if is_too_large:
@@ -129,8 +132,7 @@ def _check(estimator: BaseEstimator) -> None:
     if hasattr(kind, "_check_state") and any(name.endswith("_") for name in state):
         estimator._check_state()
     if isinstance(estimator, Pipeline):
-        steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
-        for step, following in pairwise(steps):
+        for step, following in pairwise(steps_of(estimator)):
             if hasattr(step, "_check_state"):
                 step._check_state()
                 width = len(step.get_feature_names_out())

@@ -73,6 +73,8 @@ class ImageEstimator(BaseEstimator):
     def _open(self, X: Any, *, reset: bool) -> Images:
         if not reset:
             self._check_fitted()
+        if isinstance(X, Images):
+            return X
         if self.image_shape is not None:
             is_kept = isinstance(X, np.ma.MaskedArray) or hasattr(X, "chunks")
             rows = X if is_kept else check_array(X, ensure_all_finite=False, allow_nd=True)

@@ -51,6 +51,14 @@ class Images:
             for pixels, _ in part.batches():
                 yield from pixels[..., 0] if pixels.shape[3] == 1 else pixels
 
+    def names(self) -> list[str]:
+        """Each image's path, or its number."""
+        items = self.items if isinstance(self.items, list) else [None] * len(self)
+        return [
+            os.fspath(item) if isinstance(item, _PATH) else f"image {index}"
+            for index, item in enumerate(items)
+        ]
+
     def parts(self, n_workers: int) -> Iterator["Images"]:
         """Cut into tasks. Each is sliced only when it is asked for, since slicing may read."""
         n_images = len(self)

@@ -4,6 +4,7 @@ from .._images import read_image
 from .brodatz import fetch_brodatz
 from .bundled import load_textures
 from .folders import find_images, load_folder
+from .marks import read_marks
 from .mosaics import make_mosaic
 from .patches import sample_patches, train_test_patches
 
@@ -14,6 +15,7 @@ __all__ = [
     "load_textures",
     "make_mosaic",
     "read_image",
+    "read_marks",
     "sample_patches",
     "train_test_patches",
 ]

@@ -65,7 +65,9 @@ def make_mosaic(
     marks = np.zeros_like(labels)
     for label, image in enumerate(images, 1):
         inside = labels == label
-        missing = [(0, max(0, want - have)) for want, have in zip(mosaic.shape, image.shape, strict=True)]
+        missing = [
+            (0, max(0, want - have)) for want, have in zip(mosaic.shape, image.shape, strict=True)
+        ]
         mosaic[inside] = np.pad(image, missing, "symmetric")[: shape[0], : shape[1]][inside]
         depth = ndimage.distance_transform_cdt(np.pad(inside, 1))[1:-1, 1:-1]
         corner = np.maximum(np.subtract(np.unravel_index(depth.argmax(), shape), mark_size // 2), 0)

@@ -1,0 +1,59 @@
+"""The `tswt` command. Commands import the library when they run, so that help comes at once."""
+
+import io
+import os
+import signal
+import sys
+import warnings
+from typing import Any
+
+import click
+
+from .classify import evaluate, features, predict, train
+from .paper import demo, reproduce
+from .segment import segment
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda text, *_: click.echo(f"Warning: {text}", err=True)
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Click ends quietly.
+        except (ValueError, OSError, MemoryError) as error:
+            raise click.ClickException(str(error) or "Out of memory.") from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[demo, evaluate, train, predict, features, segment, reproduce],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="tswt-sklearn")
+def tswt() -> None:
+    """Recognise textures from a few labelled images.
+
+    \b
+    Examples:
+      tswt demo
+      tswt evaluate photos/
+      tswt train photos/ -o wood.tswt
+      tswt predict wood.tswt new/*.jpg
+
+    The first run compiles the kernels, which takes some seconds.
+    """
+
+
+def _interrupt(*_: Any) -> None:
+    # A KeyboardInterrupt would be swallowed, or shown as a traceback, inside an import or LLVM.
+    os.write(2, b"\nInterrupted.\n")
+    os._exit(130)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, _interrupt)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # File names go out as they are, in any locale.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    tswt(prog_name="tswt")
