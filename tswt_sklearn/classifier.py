@@ -20,6 +20,8 @@ from ._texture.training import MAX_LANDMARKS, fit_head
 from ._texture.views import TURNS, ZOOMS, view_features, view_kinds, whole_features
 
 LEAST_POSITIONS = 500  # A scale with fewer in the usual image adds more noise than it tells.
+# A tilt of a few degrees upsets these, and quarters cannot show that. Their anisotropies stay.
+TOO_TOUCHY = ("_cos4", "_sin4", "_strong2_edge_cos2", "_strong2_edge_sin2")
 
 
 class TextureClassifier(ClassifierMixin, ImageEstimator):
@@ -88,7 +90,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         if y is None:
             raise ValueError("TextureClassifier requires y to be passed, but the target y is None.")
         labels = column_or_1d(y, warn=True)
-        check_classification_targets(labels)
+        check_classification_targets(labels.repeat(2))  # Or it warns at one image a class.
         return self._fit_views(*self._describe_views(X, len(labels)), labels)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -134,6 +136,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         """The second half. A cross-validation can repeat it alone, on subsets of the images."""
         n_scales = max(2, np.sum(np.median(views[:, 0, :, 0], axis=0) >= LEAST_POSITIONS))
         names = feature_names(n_scales, self.n_channels_, self.rotation_invariant)
+        names = names[[not name.endswith(TOO_TOUCHY) for name in names]]
         rows = _select(views, names, self.n_channels_)
         self.classes_, y = np.unique(labels, return_inverse=True)
         embedding, *head = fit_head(rows, kinds, y, resolution(rows[:, 0], names))

@@ -16,7 +16,7 @@ class TextureFeatures(ImageTransformer):
     """Statistics of local contrast, shape, direction and colour, at several scales.
 
     Each comes from per-pixel maps of a wavelet pyramid, averaged over the visible pixels. There are
-    84 a scale, 66 without the directions, and 8 more for each channel of a colour image. They have
+    84 a scale, 64 without the directions, and 8 more for each channel of a colour image. They have
     different ranges, so standardise them before a model that measures distances.
 
     Parameters

@@ -53,9 +53,9 @@ def _jet(planes: np.ndarray, at: int, right: int, down: int, weight: Vector, siz
     dx = (east - west) * constant(0.32) + (falling + rising) * constant(0.09)
     dy = (south - north) * constant(0.32) + (falling - rising) * constant(0.09)
     fourfold = centre * constant(4)
-    blob = (fourfold - (across + along)) * constant(0.28)
-    blob += (fourfold - (diagonal + antidiagonal)) * constant(0.07)
-    plus, cross = (across - along) * constant(0.35), (diagonal - antidiagonal) * constant(0.22)
+    blob = (fourfold - (across + along)) * constant(0.23)
+    blob += (fourfold - (diagonal + antidiagonal)) * constant(0.12)
+    plus, cross = (across - along) * constant(0.35), (diagonal - antidiagonal) * constant(0.27)
 
     contrast = sqrt((dx * dx + dy * dy) + (plus * plus + cross * cross) + blob * blob)
     floor = size * constant(ROUNDING) + constant(TINY)

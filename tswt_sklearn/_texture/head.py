@@ -9,7 +9,8 @@ from sklearn.utils import gen_batches
 
 SHRINKAGE = 0.3
 LIFT = 0.5  # The sphere's extra coordinate. It keeps apart the classes that lie along one line.
-GAMMA = 2.0
+CUSP = 0.1  # A pointed kernel still resolves close classes when far ones set the scale.
+ROUNDED = 0.01  # Below this distance the point is blunt, which keeps rounding errors small.
 RIDGE = 0.01
 BATCH = 1024
 
@@ -54,10 +55,15 @@ def fit_embedding(views: np.ndarray, y: np.ndarray, resolution: np.ndarray) -> E
 
 
 def similarities(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The Gaussian kernel between two sets of unit vectors."""
-    out = (GAMMA * a) @ b.T
-    out -= GAMMA
-    return np.exp(out, out=out)
+    """The kernel ``exp(-(distance + CUSP) ** 2)`` between two sets of unit vectors."""
+    out = (-2 * a) @ b.T
+    for row in range(0, len(out), 32):  # A few rows stay in cache through all the steps.
+        part = out[row : row + 32]
+        part += 2 + ROUNDED**2
+        np.sqrt(part, out=part)
+        part += CUSP
+        np.exp(np.negative(np.square(part, out=part), out=part), out=part)
+    return out
 
 
 def solve(gram: np.ndarray, ridges: np.ndarray | float, targets: np.ndarray) -> np.ndarray:

@@ -46,7 +46,8 @@ COLOUR = (
     *("tint", "tint_spread", "tint_brightness", "tint_contrast"),
     *("tint_edges", "tint_blobs", "tint_blob", "tint_blob_size"),
 )
-_DIRECTIONAL = ("_cos2", "_sin2", "_cos4", "_sin4", "_0", "_45", "_90", "_135")
+# The sum of all echoes is here too, since the diagonal neighbours are farther away.
+_DIRECTIONAL = ("_cos2", "_sin2", "_cos4", "_sin4", "_0", "_45", "_90", "_135", "_all")
 
 
 def feature_names(n_scales: int, n_channels: int, rotation_invariant: bool = False) -> np.ndarray:
