@@ -1,0 +1,157 @@
+"""Filters on float32 maps of shape (n_classes, rows, columns). Borders repeat their last value."""
+
+import numpy as np
+
+from .compiler import kernel
+
+SETTLED = np.float32(0.002)  # A belief below this is out of the running.
+
+
+@kernel
+def convolve(maps: np.ndarray, taps: np.ndarray) -> np.ndarray:
+    """Filter along both axes, with an odd number of taps."""
+    n_maps, height, width = maps.shape
+    radius = len(taps) // 2
+    out = np.zeros((n_maps, height, width), np.float32)
+    padded = np.empty(width + 2 * radius, np.float32)
+    middle = padded[radius : radius + width]
+    for k in range(n_maps):
+        for i in range(height):
+            for j in range(width):
+                middle[j] = 0
+            for t in range(len(taps)):
+                source, tap = maps[k, min(max(i + t - radius, 0), height - 1)], taps[t]
+                for j in range(width):
+                    middle[j] += tap * source[j]
+            for j in range(radius):
+                padded[j], padded[radius + width + j] = middle[0], middle[width - 1]
+            to = out[k, i]
+            for t in range(len(taps)):
+                source, tap = padded[t:], taps[t]
+                for j in range(width):
+                    to[j] += tap * source[j]
+    return out
+
+
+@kernel
+def enlarge(maps: np.ndarray, factor: int) -> np.ndarray:
+    """Cut each cell into ``factor ** 2``, by bilinear interpolation between the cells' centres."""
+    n_maps, height, width = maps.shape
+    out = np.empty((n_maps, height * factor, width * factor), np.float32)
+    wide = np.empty((height, width * factor), np.float32)
+    for k in range(n_maps):
+        for phase in range(factor):
+            offset = (phase + 0.5) / factor - 0.5
+            side, share = (1 if offset > 0 else -1), np.float32(abs(offset))
+            for i in range(height):
+                row, to = maps[k, i], wide[i]
+                for j in range(width):
+                    beside = row[min(max(j + side, 0), width - 1)]
+                    to[j * factor + phase] = row[j] + share * (beside - row[j])
+        for phase in range(factor):
+            offset = (phase + 0.5) / factor - 0.5
+            side, share = (1 if offset > 0 else -1), np.float32(abs(offset))
+            for i in range(height):
+                row, other = wide[i], wide[min(max(i + side, 0), height - 1)]
+                to = out[k, i * factor + phase]
+                for j in range(width * factor):
+                    to[j] = row[j] + share * (other[j] - row[j])
+    return out
+
+
+@kernel
+def cell_moments(planes: np.ndarray, side: int) -> np.ndarray:
+    """Each cell's count of pixels that are not NaN; then each plane's sum and sum of squares."""
+    n_planes, height, width = planes.shape
+    out = np.zeros((1 + 2 * n_planes, -(-height // side), -(-width // side)), np.float32)
+    columns = np.empty((3, width), np.float32)
+    count, total, squares = columns[0], columns[1], columns[2]
+    for plane in range(n_planes):
+        for cell_row in range(out.shape[1]):
+            for j in range(width):
+                count[j], total[j], squares[j] = 0, 0, 0
+            for i in range(cell_row * side, min(cell_row * side + side, height)):
+                row = planes[plane, i]
+                for j in range(width):
+                    is_seen = row[j] == row[j]
+                    value = row[j] if is_seen else np.float32(0)
+                    count[j] += np.float32(is_seen)
+                    total[j] += value
+                    squares[j] += value * value
+            for cell in range(out.shape[2]):
+                a = b = c = np.float32(0)
+                for j in range(cell * side, min(cell * side + side, width)):
+                    a, b, c = a + count[j], b + total[j], c + squares[j]
+                out[0, cell_row, cell] = a
+                out[1 + 2 * plane, cell_row, cell], out[2 + 2 * plane, cell_row, cell] = b, c
+    return out
+
+
+@kernel
+def weigh_by_pixels(
+    beliefs: np.ndarray,
+    planes: np.ndarray,
+    moments: np.ndarray,
+    side: int,
+    floor: float,
+    cap: float,
+) -> None:
+    """Where classes compete, favour the one whose nearby pixels look like this one. In place.
+
+    `moments` holds `cell_moments` for each class, from which it gets a normal distribution in each
+    plane, of at least `floor` in variance. The first plane counts as much as all the others.
+    """
+    n_classes = len(beliefs)
+    n_planes, height, width = planes.shape
+    misfits = np.empty(n_classes, np.float32)
+    n_rivals = np.empty(width, np.int32)
+    for i in range(height):
+        for j in range(width):
+            n_rivals[j] = 0
+        for k in range(n_classes):
+            row = beliefs[k, i]
+            for j in range(width):
+                n_rivals[j] += row[j] > SETTLED
+        for j in range(width):
+            if n_rivals[j] < 2 or np.isnan(planes[0, i, j]):
+                continue
+            y, x, best = i // side, j // side, np.float32(np.inf)
+            for k in range(n_classes):
+                misfit = np.float32(1e30)
+                if beliefs[k, i, j] > SETTLED:
+                    misfit, inverse = np.float32(0), np.float32(1) / moments[k, 0, y, x]
+                    for plane in range(n_planes):
+                        mean = moments[k, 1 + 2 * plane, y, x] * inverse
+                        variance = moments[k, 2 + 2 * plane, y, x] * inverse - mean * mean
+                        variance = max(variance, np.float32(0)) + np.float32(floor)
+                        error = planes[plane, i, j] - mean
+                        weight = np.float32(0.5 / (n_planes - 1) if plane else 0.5)
+                        misfit += weight * (error * error / variance + np.log(variance))
+                misfits[k], best = misfit, min(best, misfit)
+            total = np.float32(0)
+            for k in range(n_classes):
+                if beliefs[k, i, j] > SETTLED:
+                    gap = misfits[k] - best
+                    beliefs[k, i, j] *= np.exp(-gap / (np.float32(1) + gap / np.float32(cap)))
+                    total += beliefs[k, i, j]
+            for k in range(n_classes):
+                if beliefs[k, i, j] > SETTLED:
+                    beliefs[k, i, j] /= total
+
+
+@kernel
+def winners(maps: np.ndarray) -> np.ndarray:
+    """``maps.argmax(axis=0)`` as uint8. NumPy is ten times as slow along a first axis."""
+    n_maps, height, width = maps.shape
+    out = np.zeros((height, width), np.uint8)
+    best = np.empty(width, np.float32)
+    for i in range(height):
+        to = out[i]
+        for j in range(width):
+            best[j] = maps[0, i, j]
+        for k in range(1, n_maps):
+            row = maps[k, i]
+            for j in range(width):
+                to[j] = np.uint8(k) if row[j] > best[j] else to[j]
+                best[j] = max(best[j], row[j])
+    return out

@@ -1,0 +1,126 @@
+"""Fit on the marks, then again on the regions that grow from them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from .._kernels.class_maps import winners
+from .._texture import resolution
+from .discriminant import Discriminant, Model, find_kinds, fit_discriminant
+from .examples import Sample, Surroundings, join, pooling
+from .labelling import MAX_COST, REGION_TRUST, class_costs, find_regions
+from .tiles import finest
+
+FIRST_SHRINKAGE, SHRINKAGE = 0.5, 0.2
+LEAST_PURITY = 0.75  # of the best in the class, so that a class of thin lines keeps some cells
+MARKS_WEIGHT = 0.5  # beside 1 for the grown cells, so that a class cannot drift from its marks
+GROWN_CELLS = 512  # for a class, in a window
+SMALL_CLASS_POWER = 0.3
+
+
+class _Cells(NamedTuple):
+    """Cells to learn from."""
+
+    rows: np.ndarray
+    pooled: np.ndarray
+    kinds: np.ndarray
+    sizes: np.ndarray  # how many cells each stands for
+
+
+def train(
+    described: Iterable[tuple[Sample, Surroundings | None]],
+    names: np.ndarray,
+    classes: np.ndarray,
+    n_rounds: int,
+    smoothness: float,
+) -> Model:
+    """`classes` names the classes in messages."""
+    samples, windows = [], []
+    for sample, window in described:
+        samples.append(sample)
+        windows += [] if window is None else [window]
+    sample = join(samples)
+    del samples
+    purest = np.zeros(len(classes))
+    np.maximum.at(purest, sample.classes, sample.purity)
+    if not purest.all():
+        raise ValueError(
+            f"Class {classes.tolist()[purest.argmin()]!r} has no marks on a texture: they lie on "
+            "masked pixels, or on a sliver under 3 pixels wide. Mark more of it."
+        )
+    is_pure = sample.purity >= LEAST_PURITY * purest[sample.classes]
+
+    large, small = slice(len(names)), slice(len(names), None)
+    centre = sample.rows.mean(axis=0)
+    unit = resolution(sample.rows, np.concatenate([names, finest(names)]))
+
+    def standardise(rows: np.ndarray) -> np.ndarray:
+        rows -= centre
+        return np.divide(rows, unit, out=np.empty(rows.shape, np.float32))
+
+    rows, pooled = standardise(sample.rows)[is_pure], standardise(sample.pooled)[is_pure]
+    kinds, kind_classes = find_kinds(pooled[:, large], sample.classes[is_pure])
+    del sample
+    windows = [window._replace(rows=standardise(window.rows)) for window in windows]
+
+    parts = [_Cells(rows, pooled, kinds, np.ones(len(rows)))]
+    regions = _fit(parts, large, kind_classes, FIRST_SHRINKAGE if windows else SHRINKAGE)
+    for _ in range(n_rounds if windows else 0):
+        parts[1:] = [_grow(window, regions, kind_classes, smoothness) for window in windows]
+        regions = _fit(parts, large, kind_classes, SHRINKAGE)
+    edges = _fit(parts, small, kind_classes, SHRINKAGE)
+    return Model(
+        names,
+        regions.for_raw(centre[large], unit[large]),
+        edges.for_raw(centre[small], unit[small]),
+        kind_classes,
+    )
+
+
+def _fit(
+    parts: list[_Cells], columns: slice, kind_classes: np.ndarray, shrinkage: float
+) -> Discriminant:
+    """The first part is the marked cells."""
+    kinds = np.concatenate([part.kinds for part in parts])
+    sizes = np.concatenate([part.sizes for part in parts])
+    classes, marked = kind_classes[kinds], slice(len(parts[0].kinds))
+    totals = np.bincount(classes, sizes)
+    weights = sizes / totals[classes]
+    weights[marked] += MARKS_WEIGHT / np.bincount(classes[marked])[classes[marked]]
+    # Small regions are the easiest to lose, so their noise counts for more.
+    weights *= np.maximum(totals, 16)[classes] ** -SMALL_CLASS_POWER
+    rows = np.concatenate([part.rows[:, columns] for part in parts])
+    pooled = np.concatenate([part.pooled[:, columns] for part in parts])
+    return fit_discriminant(rows, pooled, kinds, weights, shrinkage)
+
+
+def _grow(
+    window: Surroundings, regions: Discriminant, kind_classes: np.ndarray, smoothness: float
+) -> _Cells:
+    """The unmarked cells that lie well inside a region that touches a mark of its own class."""
+    rows, coverage, marked = window
+    scores = rows[:, : regions.coef.shape[1]] @ regions.coef.T.astype(np.float32)
+    scores += regions.intercept
+    maps = np.ascontiguousarray(scores.T).reshape(-1, *coverage.shape)
+    costs = class_costs(maps, coverage, kind_classes, REGION_TRUST)
+    is_marked = marked >= 0
+    costs[:, is_marked] = 2 * MAX_COST * (marked[is_marked] != np.arange(len(costs))[:, None])
+    best = winners(find_regions(costs, smoothness))
+    is_inside = ndimage.minimum_filter(best, 3) == ndimage.maximum_filter(best, 3)
+    is_inside &= ~is_marked & (coverage > 0)
+
+    cells, sizes = [np.empty(0, np.intp)], [np.empty(0)]
+    for index in np.unique(marked[is_marked]):
+        is_own = marked == index
+        components, _ = ndimage.label(is_own | (is_inside & (best == index)))
+        grown = np.flatnonzero(np.isin(components, components[is_own]) & ~is_own)
+        n_kept = min(len(grown), GROWN_CELLS)
+        cells.append(grown[np.arange(n_kept) * len(grown) // max(n_kept, 1)])
+        sizes.append(np.full(n_kept, len(grown) / max(n_kept, 1)))
+    at = np.concatenate(cells)
+    average = pooling(coverage, at)
+    is_possible = kind_classes == best.ravel()[at, None]
+    kinds = np.where(is_possible, average @ scores, -np.inf).argmax(axis=1)
+    return _Cells(rows[at], average @ rows, kinds, np.concatenate(sizes))
