@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
 
 
 def check_option(name: str, value: Any, options: Collection[str]) -> None:
@@ -62,3 +63,9 @@ def refuse_images(X: Any, taker: str) -> None:
             f"{taker} takes rows of energies, and got images. Put WaveletPacketEnergy first: "
             "make_pipeline(WaveletPacketEnergy(), BottomUpPruner(), StructureTemplateClassifier())."
         )
+
+
+def check_labels(labels: np.ndarray) -> None:
+    """Refuse targets that are no class labels."""
+    # Doubled, or scikit-learn would warn that one sample a class looks like a regression.
+    check_classification_targets(labels.repeat(2))

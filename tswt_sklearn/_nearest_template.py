@@ -1,4 +1,4 @@
-"""From distances to templates to labels, scores and probabilities, for both template classifiers."""
+"""From distances to labels, scores and probabilities, for both template classifiers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -10,10 +10,9 @@ from scipy.sparse import csr_array
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, gen_batches
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._checks import check_array_state, check_integer, check_number, refuse_images
+from ._checks import check_array_state, check_integer, check_labels, check_number, refuse_images
 
 Measure = Callable[[np.ndarray], np.ndarray]
 
@@ -121,7 +120,7 @@ class NearestTemplateClassifier(ClassifierMixin, BaseEstimator, ABC):
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Rows, labels and weights, without the samples whose weight is 0."""
         rows, labels = self._validate(X, y, reset=reset)
-        check_classification_targets(labels)
+        check_labels(labels)
         if sample_weight is None:
             return rows, labels, np.ones(len(rows))
         weights = check_array(

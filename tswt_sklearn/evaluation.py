@@ -164,7 +164,8 @@ def compare_methods(
             notes.append(f"Trained on but not scored, since that needs two images: {lone}.")
 
     # Features learn nothing, so all folds share them.
-    predictions, energies = {}, None
+    predictions: dict[str, np.ndarray] = {}
+    energies = None
     splits = list(PredefinedSplit(folds).split())
     for method, model in models.items():
         predicted = labels.copy()

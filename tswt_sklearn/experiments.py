@@ -64,7 +64,8 @@ class PaperTables:
             "Overlap is leaky: its training and test patches share pixels.\n"
             "A tie counts as wrong, but in D-3*, where predict breaks it.\n"
             "Methods with a distance of their own have one figure.\n\n"
-            f"Table 2. Structural diversity (no overlap; entropies in bits)\n\n{format_table(second)}"
+            "Table 2. Structural diversity (no overlap; entropies in bits)\n\n"
+            f"{format_table(second)}"
         )
 
 
@@ -189,8 +190,9 @@ def _score_schemes(
             yield (scheme, sampling, distance), strict_accuracy(model, test_maps, y)
         yield (scheme, sampling, _TIES_BROKEN), model.score(test_maps, y)
         if sampling == "no overlap":
-            _, *measures = structural_entropy(train_maps, y)
-            for name, values in zip(_DIVERSITY, measures, strict=True):
-                yield (scheme, name), np.mean(values)
+            _, n_templates, h_local, h_global, h = structural_entropy(train_maps, y)
+            means = n_templates.mean(), h_local.mean(), h_global, h.mean()
+            for name, mean in zip(_DIVERSITY, means, strict=True):
+                yield (scheme, name), mean
     baseline = DominantChannelClassifier().fit(train, y)
     yield ("Chang and Kuo", sampling, "D-1"), strict_accuracy(baseline, test, y)

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections import Counter
 from html import escape
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -32,7 +33,8 @@ table {{ border-collapse: collapse; display: block; overflow-x: auto; }}
 th, td {{ padding: .25rem .6rem; text-align: right; white-space: nowrap; }}
 th {{ font-weight: 500; }}
 meter {{ width: 16rem; }}
-.matrix td {{ border: 1px solid #dde3ea; text-align: center; padding: .25rem .3rem; min-width: 1.5rem; }}
+.matrix td {{ border: 1px solid #dde3ea; text-align: center; padding: .25rem .3rem;
+  min-width: 1.5rem; }}
 .matrix thead th {{ vertical-align: bottom; text-align: center; padding: .3rem 0; }}
 .matrix thead span {{ writing-mode: vertical-rl; transform: rotate(180deg); }}
 .mistakes {{ display: grid; gap: 1rem; grid-template-columns: repeat(auto-fill, 160px); }}
@@ -105,9 +107,10 @@ def _matrix(evaluation: Evaluation) -> str:
         if sizes[true]
     )
     scope = f" These are the {len(classes)} most confused of {len(trouble)} classes."
+    scope *= len(trouble) > len(classes)
     return (
-        f"<p>Rows are true classes, and columns are predictions.{scope * (len(trouble) > len(classes))}"
-        f'</p><table class="matrix"><thead><tr><th>{head}<th>right<tbody>{rows}</table>'
+        f"<p>Rows are true classes, and columns are predictions.{scope}</p>"
+        f'<table class="matrix"><thead><tr><th>{head}<th>right<tbody>{rows}</table>'
     )
 
 
@@ -118,11 +121,17 @@ def _mistakes(evaluation: Evaluation) -> str:
     figures = "".join(
         f'<figure><img alt="" src="{_thumbnail(evaluation.samples[i])}"><figcaption>'
         f"<b>{_text(evaluation.y[i])}</b> taken for <b>{_text(predicted[i])}</b>"
-        f"<small>{_text(evaluation.sources[i])}</small></figcaption></figure>"
+        f"<small>{_text(_short(evaluation.sources[i]))}</small></figcaption></figure>"
         for i in shown
     )
     scope = f" {len(shown)} of them are shown." * (len(shown) < len(wrong))
-    return f'<p>{len(wrong)} of {len(predicted)} samples.{scope}</p><div class="mistakes">{figures}</div>'
+    count = f"<p>{len(wrong)} of {len(predicted)} samples.{scope}</p>"
+    return f'{count}<div class="mistakes">{figures}</div>'
+
+
+def _short(source: str) -> PurePath:
+    """The file and its folder. Those above tell a reader nothing, and may be private."""
+    return PurePath(*PurePath(source).parts[-2:])
 
 
 def _thumbnail(sample: Any) -> str:

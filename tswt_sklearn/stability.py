@@ -64,7 +64,7 @@ def structural_entropy(energy_maps: ArrayLike, y: ArrayLike) -> StructuralEntrop
     Returns
     -------
     StructuralEntropy
-        With ``classes``, ``n_templates``, ``h_local``, ``h_global`` and ``h``. A low ``h`` is stable.
+        With ``classes``, ``n_templates``, ``h_local``, ``h_global`` and ``h``. Low is stable.
 
     Examples
     --------

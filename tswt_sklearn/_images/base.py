@@ -1,4 +1,4 @@
-"""What all estimators that take images share: what they learn of their input, and the batch loop."""
+"""What all image estimators share: what they learn of their input, and the batch loop."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial

@@ -7,7 +7,6 @@ TIFF. There, imagecodecs and tifffile do.
 import io
 import os
 import threading
-from pathlib import Path
 
 import imagecodecs
 import numpy as np
@@ -17,9 +16,10 @@ from skimage.util import invert
 
 MAX_PIXELS = 25_000**2
 
-_TIFF_SUFFIXES = {".tif", ".tiff"}
+_TIFF_SUFFIXES = (".tif", ".tiff")
 # HEIC cannot be decoded. It is listed so that such photos are reported, not passed over.
-IMAGE_SUFFIXES = _TIFF_SUFFIXES | {
+IMAGE_SUFFIXES = {
+    *_TIFF_SUFFIXES,
     *(".bmp", ".gif", ".heic", ".jfif", ".jpeg", ".jpg", ".png", ".webp"),
     *(".pbm", ".pgm", ".pnm", ".ppm", ".ras"),
 }
@@ -47,10 +47,10 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
         Upright, at the file's full precision. Grey saved as colour comes back grey. If some pixels
         are transparent, it is a masked array that hides them.
     """
-    path = Path(path)
-    with path.open("rb") as file:
+    path = os.fspath(path)
+    with open(path, "rb") as file:  # noqa: PTH123 (pathlib is slow beside a small file)
         try:
-            is_tiff = path.suffix.lower() in _TIFF_SUFFIXES
+            is_tiff = path.lower().endswith(_TIFF_SUFFIXES)
             return _read_tiff(file) if is_tiff else _read_with_pillow(file)
         except Image.UnidentifiedImageError as error:
             raise ValueError(f"Cannot read {path}: it is empty, or in no known format.") from error
@@ -87,7 +87,7 @@ def _read_with_pillow(file: io.BufferedReader) -> np.ndarray:
 
 def _read_tiff(file: io.BufferedReader) -> np.ndarray:
     with tifffile.TiffFile(file) as tiff:
-        _check_single(sum(not page.keyframe.is_reduced for page in tiff.pages))
+        _check_single(sum(not getattr(page, "is_reduced", False) for page in tiff.pages))
         page = tiff.pages.first
         _check_size(page.imagelength, page.imagewidth, page.samplesperpixel)
         _check_single(

@@ -1,5 +1,7 @@
 """A batch of images as the kernels want it: checked, contiguous planes of four pixel types."""
 
+from typing import Any, SupportsIndex
+
 import numpy as np
 
 from .._kernels.pixels import luminance, survey
@@ -45,9 +47,9 @@ class Planes:
         self._whole: np.ndarray | None = None
         self._survey()
 
-    def name(self, image: int = 0) -> str:
+    def name(self, image: SupportsIndex = 0) -> str:
         """How a message starts when it is about one of these images."""
-        return image_name(self._origins[image])
+        return image_name(self._origins[int(image)])
 
     def read(self, rows: slice = _WHOLE, columns: slice = _WHOLE) -> np.ndarray:
         """A window of the images as a read-only, contiguous (n, C, rows, columns) array.
@@ -90,7 +92,7 @@ class Planes:
             )
 
     def _hide(self, mask: np.ndarray) -> None:
-        hidden = mask[..., 0] if mask.shape[3] == 1 else mask.any(axis=3)
+        hidden: Any = mask[..., 0] if mask.shape[3] == 1 else mask.any(axis=3)
         images = np.arange(len(hidden))
         first_visible = [np.unravel_index(image.argmin(), image.shape) for image in hidden]
         rows, columns = np.transpose(first_visible)
@@ -119,7 +121,7 @@ class Planes:
         if not is_finite:
             image = np.isfinite(self.statistics).all(axis=(1, 2)).argmin()
             raise ValueError(
-                f"{self.name(image)} contains NaN or infinity. Fill those pixels, or crop them away."
+                f"{self.name(image)} contains NaN or infinity. Fill those pixels, or crop them."
             )
         self.peaks = (lowest_peak * self.unit, highest_peak * self.unit)
 

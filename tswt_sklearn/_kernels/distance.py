@@ -12,7 +12,7 @@ _BLOCK = 2 * LANES
 
 
 def pack_references(references: np.ndarray) -> np.ndarray:
-    """(n_references, n_columns) as the kernel reads them: blocks of [column][reference], NaN as 0."""
+    """References as the kernel reads them: blocks of [column][reference], with NaN as 0."""
     n_references, n_columns = references.shape
     padded = np.zeros((-(-n_references // _BLOCK) * _BLOCK, n_columns))
     np.copyto(padded[:n_references], references, where=~np.isnan(references))

@@ -1,7 +1,7 @@
 """Everything about a wavelet-packet transform that depends on sizes alone: tables and a schedule.
 
-Border modes live here, as tables of which sample stands at each place of the extended signal, so the
-kernel has no special case for a border, an odd side, or a filter longer than the image.
+Border modes live here, as tables of which sample stands at each place of the extended signal, so
+the kernel has no special case for a border, an odd side, or a filter longer than the image.
 """
 
 from functools import lru_cache

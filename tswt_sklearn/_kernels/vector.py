@@ -10,10 +10,10 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import config, types
+from numba import config, extending, types
 from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from .compiler import BOUNDS_ARE_CHECKED
 
@@ -22,6 +22,7 @@ _FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 LANES = 16 if "+avx512f" in (get_host_cpu_features() if _FEATURES is None else _FEATURES) else 8
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+intrinsic: Any = extending.intrinsic  # Callers do not pass the typing context that it declares.
 
 
 class Vector(types.Type):

@@ -1,6 +1,7 @@
 """Commands that describe and label whole images."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import click
@@ -65,7 +66,7 @@ def evaluate(
     )
     click.echo(json.dumps(result.to_dict(), indent=2) if as_json else result)
     if report:
-        page = html_report(result, f"Texture evaluation of {folder}")
+        page = html_report(result, f"Texture evaluation of {Path(folder).resolve().name}")
         write_atomically(report, page.encode(errors="replace"))
         common.say(f"Wrote {report}")
 

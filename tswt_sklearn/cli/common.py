@@ -80,7 +80,7 @@ def in_groups(
     paths: list[str],
     on_error: Callable[[Exception], None],
 ) -> Iterator[tuple[list[str], Any]]:
-    """Apply a function to groups of files. A group that fails is halved until its bad files remain."""
+    """Apply a function to groups of files, halving a group that fails to find its bad ones."""
 
     def attempt(group: list[str]) -> Iterator[tuple[list[str], Any]]:
         try:

@@ -21,6 +21,11 @@ _LOSSLESS = (".png", ".tif", ".tiff")
 @click.option("-o", "--output", type=common.OUTPUT_FILE, required=True, help="The label image.")
 @click.option("--overlay", "overlay_file", type=common.OUTPUT_FILE, help="Also tint the image.")
 @click.option("--save-model", "saved_file", type=common.OUTPUT_FILE, help="Keep the segmenter.")
+@click.option(
+    "--smoothness",
+    type=float,
+    help="From 0.1 to 10; 1 unless a model says otherwise. Lower keeps smaller regions.",
+)
 @common.rotation_option
 @common.jobs_option
 def segment(
@@ -30,6 +35,7 @@ def segment(
     output: str,
     overlay_file: str | None,
     saved_file: str | None,
+    smoothness: float | None,
     rotation_invariant: bool,
     n_jobs: int,
 ) -> None:
@@ -71,6 +77,8 @@ def segment(
     if not isinstance(model, TextureSegmenter):
         raise ValueError(f"{model_file} is no segmenter. Make one with `tswt train -m segmenter`.")
     model.set_params(n_jobs=n_jobs, verbose=common.shows_bars(), channel_axis=-1)
+    if smoothness is not None:
+        model.set_params(smoothness=smoothness)
     common.say(f"Segmenting {image_file}")
     if marks_file:
         painted = read_marks(marks_file)

@@ -40,7 +40,9 @@ def read_marks(path: str | os.PathLike[str]) -> Bunch:
 
     rgb = np.broadcast_to(img_as_ubyte(np.atleast_3d(pixels)), (*pixels.shape[:2], 3))
     codes = 1 + sum(rgb[..., band].astype(np.int32) << 8 * (2 - band) for band in range(3))
-    is_ground = np.atleast_3d(image.mask)[..., 0] if np.ma.is_masked(image) else codes == 1
+    is_ground = (
+        np.atleast_3d(np.ma.getmask(image))[..., 0] if np.ma.is_masked(image) else codes == 1
+    )
     codes = np.where(is_ground, 0, codes)
     if (codes == _WHITE).mean() > 0.5:
         raise ValueError(f"{path} has a white ground. {_ADVICE}")

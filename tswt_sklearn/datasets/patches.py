@@ -24,8 +24,8 @@ def sample_patches(
     """Cut square patches at random places.
 
     Patches of one image overlap, so a plain cross-validation over them would test on pixels that it
-    trained on. Pass ``groups`` to a group splitter to hold out whole images. With one image a class,
-    set `grid` and pass ``parts`` instead.
+    trained on. Pass ``groups`` to a group splitter to hold out whole images. With one image a
+    class, set `grid` and pass ``parts`` instead.
 
     Parameters
     ----------

@@ -73,7 +73,7 @@ def draw_nodes(ax: Any, leaves: np.ndarray, colors: Any) -> Any:
     depth = _tree.depth_of(leaves)
     paths, is_split = _tree.node_paths(depth), _tree.splits_of(leaves)
     tips: dict[int, tuple[float, int]] = {}
-    branches = []
+    branches: list[Any] = []
 
     def place(node: int, level: int) -> tuple[float, int]:
         if not is_split[node]:
