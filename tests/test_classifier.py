@@ -191,6 +191,11 @@ def test_describing_once_equals_fitting_anew(model, patches):
     np.testing.assert_array_equal(other._predict_views(views), model.predict(X))
 
 
+def test_a_generator_is_read_once(model, patches):
+    other = TextureClassifier().fit(iter(patches[0][::4]), patches[2][::4])
+    np.testing.assert_array_equal(other.coefficients_, model.coefficients_)
+
+
 def test_labels_must_match_the_images(patches):
     with pytest.raises(ValueError, match="Got 60 images and 59 labels"):
         TextureClassifier().fit(patches[0], patches[2][1:])

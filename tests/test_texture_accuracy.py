@@ -1,4 +1,4 @@
-"""Quick accuracy checks: each group of features alone, and each thing that classes may differ by."""
+"""Quick accuracy checks: each group of features alone, and each way that classes may differ."""
 
 import re
 
@@ -24,7 +24,7 @@ GROUPS = {
 
 @pytest.fixture(scope="module")
 def twelve_classes():
-    """The bundled textures as they are, inverted, blurred and stretched; each patch standardised."""
+    """The bundled textures as they are, inverted, blurred and stretched; patches standardised."""
     plates = []
     for image in load_textures().data / 255:
         stretched = image.repeat(3, axis=1)[:, :1024].reshape(512, 512, 2).mean(axis=2)

@@ -7,6 +7,7 @@ from sklearn.utils import estimator_checks
 from sklearn.utils.validation import validate_data
 
 from tswt_sklearn import TextureClassifier, TextureFeatures
+from tswt_sklearn._images.collection import Images
 
 
 class RowsAsImages:
@@ -16,6 +17,8 @@ class RowsAsImages:
         return tags
 
     def _open(self, X, *, reset):
+        if isinstance(X, Images):
+            return X
         if not reset:
             self._check_fitted()
         rows = validate_data(self, X, reset=reset, dtype=np.float64)

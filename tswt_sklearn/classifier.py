@@ -95,7 +95,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each image."""
-        best = self._map_scores(X, partial(np.argmax, axis=1))
+        best = self._map_scores(X, lambda scores: scores.argmax(axis=1))
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -123,18 +123,19 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     def _describe_views(self, X: Any, n_labels: int) -> tuple[np.ndarray, np.ndarray]:
         """The first half of `fit`: features of each image's views, and the views' kinds."""
         check_flag("rotation_invariant", self.rotation_invariant)
-        if (n_images := len(self._open(X, reset=True))) != n_labels:
+        images = self._open(X, reset=True)
+        if (n_images := len(images)) != n_labels:
             raise ValueError(f"Got {n_images} images and {n_labels} labels: each needs one.")
         has_room = n_images < MAX_LANDMARKS  # Among the landmarks, for more than whole images.
         copies = ZOOMS * (2 * n_images < MAX_LANDMARKS) + TURNS * bool(self.rotation_invariant)
-        views = self._fit_images(X, partial(view_features, has_room, copies), gray=False)
+        views = self._fit_images(images, partial(view_features, has_room, copies), gray=False)
         return views, view_kinds(has_room, copies)
 
     def _fit_views(
         self, views: np.ndarray, kinds: np.ndarray, labels: np.ndarray
     ) -> "TextureClassifier":
         """The second half. A cross-validation can repeat it alone, on subsets of the images."""
-        n_scales = max(2, np.sum(np.median(views[:, 0, :, 0], axis=0) >= LEAST_POSITIONS))
+        n_scales = max(2, int(sum(np.median(views[:, 0, :, 0], axis=0) >= LEAST_POSITIONS)))
         names = feature_names(n_scales, self.n_channels_, self.rotation_invariant)
         names = names[[not name.endswith(TOO_TOUCHY) for name in names]]
         rows = _select(views, names, self.n_channels_)

@@ -14,7 +14,7 @@ _CANCELLATION = 1e-5  # What single precision leaves of a variance, as a share o
 
 _DIVISORS = np.array([RAW_MAPS.index(divisor) for divisor in RATIOS.values()])
 _COSINES = np.array([at for at, name in enumerate(RATIOS) if "_cos" in name])
-_BLOB = list(RATIOS).index("blob")
+_BLOB = len(RAW_MAPS) + list(RATIOS).index("blob")
 
 
 def statistics(sums: np.ndarray, planes: Planes) -> np.ndarray:
@@ -29,52 +29,19 @@ def statistics(sums: np.ndarray, planes: Planes) -> np.ndarray:
     means /= means[..., :1] + _TINY
     step = steps(planes)[:, None] * planes.unit
     centres = planes.statistics[..., 2] * planes.unit
-    grey = (
-        centres[:, :1]
-        + ((centres - centres[:, :1]) * luminance_weights(n_channels)).sum(1)[:, None]
-    )
+    excess = (centres - centres[:, :1]) * luminance_weights(n_channels)
+    grey = centres[:, :1] + excess.sum(axis=1, keepdims=True)
 
     out = np.empty((*means.shape[:2], len(GREY) + len(COLOUR) * n_channels * (n_channels > 1)))
+    for at, moment in enumerate(_moments(means, grey, step)):
+        out[..., at] = moment
     ratios = out[..., len(MOMENTS) : len(MOMENTS) + len(RATIOS)]
-    raw = means[..., : len(RAW_MAPS)]
-    np.divide(means[..., len(RAW_MAPS) : N_GREY_MAPS], (raw + _TINY)[..., _DIVISORS], out=ratios)
+    divisors = (means[..., : len(RAW_MAPS)] + _TINY)[..., _DIVISORS]
+    np.divide(means[..., len(RAW_MAPS) : N_GREY_MAPS], divisors, out=ratios)
     cosines, sines = ratios[..., _COSINES], ratios[..., _COSINES + 1]
     out[..., len(MOMENTS) + len(RATIOS) : len(GREY)] = np.sqrt(cosines**2 + sines**2)
-
-    _, mean, contrast, root, energy, peak, squared, cubed, by_contrast, by_blob = raw.transpose(
-        2, 0, 1
-    )
-    spread, rms = _spread(mean, squared), np.sqrt(energy)
-    third = cubed - mean * (3 * squared - 2 * mean * mean)
-    moments = (
-        grey + step * mean,
-        (step * contrast) ** (1 / ROOT),
-        root / np.sqrt(contrast + _TINY),
-        contrast / (rms + _TINY),
-        rms / (np.sqrt(np.sqrt(peak)) + _TINY),
-        contrast / (contrast + spread),
-        np.arcsinh(third / (spread * spread * spread + _CANCELLATION / 10 * np.abs(cubed))),
-        (by_contrast - mean * contrast) / (spread * contrast + _TINY),
-        (by_blob - mean * ratios[..., _BLOB]) / spread,
-    )
-    for at, moment in enumerate(moments):
-        out[..., at] = moment
-
     if n_channels > 1:
-        maps = means[..., N_GREY_MAPS : N_GREY_MAPS + n_channels * len(COLOUR)]
-        maps = maps.reshape(*mean.shape, n_channels, len(COLOUR))
-        tint, tint_squared, by_grey, tint_contrast = maps[..., :4].transpose(3, 0, 1, 2)
-        tint_spread, spread = _spread(tint, tint_squared), spread[..., None]
-        both = tint_spread + spread
-        colour = (
-            (centres - grey)[:, None] + step[..., None] * tint,
-            (tint_spread - _TINY**0.5) / both,
-            (by_grey - tint * mean[..., None]) / (both * both),
-            tint_contrast / (tint_contrast + contrast[..., None] + _TINY),
-        )
-        shapes = maps[..., 4:] / (tint_contrast[..., None] + _TINY)
-        features = np.concatenate([np.stack(colour, axis=-1), shapes], axis=-1)
-        out[..., len(GREY) :] = features.reshape(*mean.shape, -1)
+        out[..., len(GREY) :] = _colour(means, centres - grey, step)
     return out.reshape(*sums.shape[:-1], -1)
 
 
@@ -89,6 +56,43 @@ def resolution(features: np.ndarray, names: np.ndarray) -> np.ndarray:
     root = features[:, is_contrast].mean()
     level = max(root**ROOT, 1e-9 * np.abs(features[:, is_level]).max()) or 1.0
     return RESOLUTION * np.select([is_contrast, is_level], [level ** (1 / ROOT), level], 1.0)
+
+
+def _moments(means: np.ndarray, centre: np.ndarray, step: np.ndarray) -> tuple[np.ndarray, ...]:
+    """`MOMENTS`. The kernel saw values less `centre`, in units of `step`."""
+    maps = means.transpose(2, 0, 1)
+    mean, contrast, root, energy, peak, squared, cubed, by_contrast, by_blob = maps[1:10]
+    spread, rms = _spread(mean, squared), np.sqrt(energy)
+    third = cubed - mean * (3 * squared - 2 * mean * mean)
+    return (
+        centre + step * mean,
+        (step * contrast) ** (1 / ROOT),
+        root / np.sqrt(contrast + _TINY),
+        contrast / (rms + _TINY),
+        rms / (np.sqrt(np.sqrt(peak)) + _TINY),
+        contrast / (contrast + spread),
+        np.arcsinh(third / (spread * spread * spread + _CANCELLATION / 10 * np.abs(cubed))),
+        (by_contrast - mean * contrast) / (spread * contrast + _TINY),
+        (by_blob - mean * maps[_BLOB]) / spread,
+    )
+
+
+def _colour(means: np.ndarray, centres: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """`COLOUR`, for one channel after another."""
+    grey, grey_contrast, grey_squared = (
+        means[..., RAW_MAPS.index(name), None] for name in ("value", "contrast", "value_squared")
+    )
+    maps = means[..., N_GREY_MAPS : N_GREY_MAPS + centres.shape[1] * len(COLOUR)]
+    maps = maps.reshape(*means.shape[:2], -1, len(COLOUR))
+    mean, squared, by_grey, contrast = maps[..., :4].transpose(3, 0, 1, 2)
+    spread = _spread(mean, squared)
+    both = spread + _spread(grey, grey_squared)
+    out = maps / (contrast[..., None] + _TINY)  # Right for the last four.
+    out[..., 0] = centres[:, None] + step[..., None] * mean
+    out[..., 1] = (spread - _TINY**0.5) / both
+    out[..., 2] = (by_grey - mean * grey) / (both * both)
+    out[..., 3] = contrast / (contrast + grey_contrast + _TINY)
+    return out.reshape(*means.shape[:2], -1)
 
 
 def _spread(mean: np.ndarray, squared: np.ndarray) -> np.ndarray:

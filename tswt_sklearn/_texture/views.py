@@ -57,9 +57,9 @@ def _check_not_empty(sums: np.ndarray, planes: Planes) -> None:
     is_held = sums[:, :2, 0].any(axis=1)
     if not is_held.all():
         raise ValueError(
-            f"{planes.name(is_held.argmin())} is too small, or too little of it is visible, to have "
-            f"a texture: it is {planes.shape[2]}×{planes.shape[3]}, and a block of 3×3 visible "
-            "pixels is the least. 16×16 or more is advised."
+            f"{planes.name(int(is_held.argmin()))} is too small, or too little of it is visible, "
+            f"to have a texture: it is {planes.shape[2]}×{planes.shape[3]}, and a block of 3×3 "
+            "visible pixels is the least. 16×16 or more is advised."
         )
 
 
@@ -89,6 +89,6 @@ def _copy_sums(planes: Planes, rows: np.ndarray, columns: np.ndarray, copies: Co
         centres = middles - start - 0.5
         angle = np.radians(degrees)
         warp(source, centres, np.cos(angle) / zoom, np.sin(angle) / zoom, copy)
-        edges = (np.tile([0, side], (len(copy), 1)) for side in shape)
-        sums.append(sum_maps(copy, *edges, MAX_SCALES)[:, 0, 0])
+        down, across = (np.tile([0, side], (len(copy), 1)) for side in shape)
+        sums.append(sum_maps(copy, down, across, MAX_SCALES)[:, 0, 0])
     return np.stack(sums, axis=1)
