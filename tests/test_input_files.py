@@ -189,5 +189,5 @@ def test_paths_in_any_container(photo_folder):
     column = pd.Series(names, index=range(100, 124))
     for X in (paths, names, np.array(names), column, column.to_frame()):
         np.testing.assert_array_equal(energies(X, n_jobs=2), expected)
-    table = WaveletPacketEnergy().set_output(transform="pandas").fit_transform(column)
+    table = WaveletPacketEnergy().set_output(transform="pandas").fit_transform(column.to_frame())
     assert table.index.equals(column.index)

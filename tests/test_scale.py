@@ -4,7 +4,6 @@ import os
 import tracemalloc
 
 import dask.array
-import h5py
 import joblib
 import numpy as np
 import pytest
@@ -37,18 +36,23 @@ def on_cluster(client):
     return joblib.parallel_config(backend="dask", client=client)
 
 
+@pytest.fixture(params=["dask", "zarr", "chunked h5py", "plain h5py"])
+def lazy_stack(request, tmp_path, patches):
+    if request.param == "dask":
+        yield dask.array.from_array(patches[0], chunks=(7, 32, 64))
+    elif request.param == "zarr":
+        yield zarr.array(patches[0], chunks=(3, 64, 64))
+    else:
+        with pytest.importorskip("h5py").File(tmp_path / "stack.h5", "w") as file:
+            chunks = True if "chunked" in request.param else None
+            yield file.create_dataset("images", data=patches[0], chunks=chunks)
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_lazy_stacks_give_the_same_result(tmp_path, patches, monkeypatch, n_jobs):
+def test_lazy_stacks_give_the_same_result(lazy_stack, patches, monkeypatch, n_jobs):
     monkeypatch.setattr(collection, "BATCH_VALUES", 64 * 64 * 5)
-    images, model = patches[0], WaveletPacketEnergy(n_jobs=n_jobs)
-    with h5py.File(tmp_path / "stack.h5", "w") as file:
-        for stack in (
-            dask.array.from_array(images, chunks=(7, 32, 64)),
-            zarr.array(images, chunks=(3, 64, 64)),
-            file.create_dataset("chunked", data=images, chunks=True),
-            file.create_dataset("plain", data=images),
-        ):
-            np.testing.assert_array_equal(model.fit_transform(stack), model.transform(images))
+    model = WaveletPacketEnergy(n_jobs=n_jobs)
+    np.testing.assert_array_equal(model.fit_transform(lazy_stack), model.transform(patches[0]))
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

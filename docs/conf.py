@@ -1,0 +1,12 @@
+project = "tswt-sklearn"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
+html_theme = "furo"
+html_title = project
+html_show_copyright = False
+exclude_patterns = ["_build"]
+templates_path = ["_templates"]
+default_role = "literal"
+myst_heading_anchors = 3
+autodoc_typehints = "none"
+napoleon_use_ivar = True
+napoleon_use_rtype = False
