@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from accuracy_tasks import TASKS, make_task
-from peers import PEERS, head_predictions
+from peers import PEERS, head_predictions, over_angles
 
 from tswt_sklearn import TextureClassifier
 
@@ -29,7 +29,8 @@ def peer_features(peer, task, cache):
         if not path.exists():
             np.save(path, [PEERS[peer](image) for image in task.images[start : start + CHUNK]])
         parts.append(np.load(path))
-    return np.concatenate(parts, dtype=float)
+    features = np.concatenate(parts, dtype=float)
+    return over_angles(features) if peer == "Kymatio" and task.rotation_invariant else features
 
 
 def peer_accuracy(features, task):

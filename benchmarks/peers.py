@@ -37,6 +37,15 @@ def scattering(image):
     return np.log(np.abs(maps.mean((1, 2))) + 1e-6)
 
 
+def over_angles(features):
+    """Rows of `scattering`, averaged over the first angle at each angle relative to it."""
+    paths = [(0,)] + [(1, scale) for scale in range(3) for _ in range(8)]
+    for scale, angle, next_scale, next_angle in np.ndindex(3, 8, 3, 8):
+        paths += [(2, scale, next_scale, (next_angle - angle) % 8)] * (next_scale > scale)
+    groups = ([path == wanted for path in paths] for wanted in dict.fromkeys(paths))
+    return np.transpose([features[:, group].mean(axis=1) for group in groups])
+
+
 @cache
 def _dinov2():
     from transformers import AutoModel

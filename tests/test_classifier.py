@@ -172,7 +172,14 @@ def test_workers_do_not_change_the_result(model, patches, backend):
     with joblib.parallel_config(backend=backend):
         parallel = TextureClassifier(n_jobs=2).fit(patches[0][::4], patches[2][::4])
         found = parallel.predict_proba(patches[1])
-    np.testing.assert_allclose(found, model.predict_proba(patches[1]), atol=1e-9)
+    np.testing.assert_array_equal(found, model.predict_proba(patches[1]))
+
+
+@pytest.mark.parametrize("n_images", [256, 257, 700])
+def test_results_keep_their_order_across_blocks(model, patches, n_images):
+    chosen = np.arange(n_images) * 7 % 60
+    images = [patches[1][i, : 64 - (at % 90 == 0)] for at, i in enumerate(chosen)]
+    np.testing.assert_array_equal(model.predict(images), patches[3][chosen])
 
 
 def test_files_cross_validate(photo_folder):

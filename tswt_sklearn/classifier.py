@@ -10,10 +10,9 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import column_or_1d, gen_batches
-from sklearn.utils.multiclass import check_classification_targets
 
-from ._checks import check_array_state, check_flag, check_integer
-from ._images import ImageEstimator, Planes
+from ._checks import check_array_state, check_flag, check_integer, check_labels
+from ._images import ImageEstimator
 from ._texture import check_names_state, feature_names, find_columns, resolution
 from ._texture.head import BATCH, Embedding, similarities
 from ._texture.training import MAX_LANDMARKS, fit_head
@@ -90,7 +89,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         if y is None:
             raise ValueError("TextureClassifier requires y to be passed, but the target y is None.")
         labels = column_or_1d(y, warn=True)
-        check_classification_targets(labels.repeat(2))  # Or it warns at one image a class.
+        check_labels(labels)
         return self._fit_views(*self._describe_views(X, len(labels)), labels)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -162,15 +161,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         return self._map_features(X, lambda rows: finish(self._scores(rows)))
 
     def _map_features(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """Finish each batch as it is described, so that the features are never all held."""
         self._check_fitted()
         wanted = find_columns(self.feature_names_, self.n_channels_)
-
-        def describe(planes: Planes) -> np.ndarray:
-            rows = whole_features(*wanted, planes)
-            return np.concatenate([finish(rows[at : at + 256]) for at in range(0, len(rows), 256)])
-
-        return self._describe_images(X, describe)
+        return self._describe_images(X, partial(whole_features, *wanted), finish)
 
     def _check_state(self) -> None:
         super()._check_state()

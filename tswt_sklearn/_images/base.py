@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,10 @@ from .collection import Images, open_images
 from .planes import Planes
 
 Describe = Callable[[Planes], np.ndarray]
+Finish = Callable[[np.ndarray], np.ndarray]
 Peaks = tuple[float, float]
+
+BLOCK = 256
 
 
 class ImageEstimator(BaseEstimator):
@@ -45,17 +49,24 @@ class ImageEstimator(BaseEstimator):
         if self.n_jobs is not None:
             check_integer("n_jobs", self.n_jobs)
         images = self._open(X, reset=True)
-        rows, channels, peaks = self._run(images, describe, 1 if gray else None, None)
+        rows, channels, peaks = self._survey(images, describe, 1 if gray else None)
         if len(channels) > 1:  # Grey among colour: only now is it known what to promote it to.
-            rows, channels, peaks = self._run(images, describe, max(channels), None)
+            rows, channels, peaks = self._survey(images, describe, max(channels))
         self.n_channels_, self.peak_range_ = max(channels), peaks
         return rows
 
-    def _describe_images(self, X: Any, describe: Describe) -> np.ndarray:
-        """Describe new images, which must match what `_fit_images` learnt."""
-        return self._run(self._open(X, reset=False), describe, self.n_channels_, self.peak_range_)[
-            0
-        ]
+    def _describe_images(
+        self, X: Any, describe: Describe, finish: Finish | None = None
+    ) -> np.ndarray:
+        """Describe new images, which must match what `_fit_images` learnt.
+
+        `finish` turns each block of 256 rows into results. It runs in this thread, where its matrix
+        products do not compete with the workers', and its arrays need not travel.
+        """
+        images = self._open(X, reset=False)
+        batches = self._described(images, describe, self.n_channels_, self.peak_range_)
+        blocks = (rows for rows, _, _ in batches)
+        return _join(map(finish, _regroup(blocks)) if finish else blocks, len(images))
 
     def _iter_planes(self, X: Any) -> Iterator[Planes]:
         """New images a batch at a time, for estimators that spread one image over the workers."""
@@ -87,32 +98,35 @@ class ImageEstimator(BaseEstimator):
             X = rows
         return open_images(X, self.channel_axis, self.image_shape)
 
-    def _run(
+    def _survey(
+        self, images: Images, describe: Describe | None, n_channels: int | None
+    ) -> tuple[np.ndarray, set[int], Peaks]:
+        """The rows, of use only if all images have the same channels; those; and the peaks."""
+        channels: set[int] = set()
+        peaks: list[float] = []
+
+        def blocks() -> Iterator[np.ndarray]:
+            for rows, n_planes, extremes in self._described(images, describe, n_channels, None):
+                channels.add(n_planes)
+                peaks.extend(extremes)
+                if len(channels) == 1:
+                    yield rows
+
+        return _join(blocks(), len(images)), channels, (float(min(peaks)), float(max(peaks)))
+
+    def _described(
         self,
         images: Images,
         describe: Describe | None,
         n_channels: int | None,
         fitted: Peaks | None,
-    ) -> tuple[np.ndarray, set[int], Peaks]:
-        n_images = len(images)
-        n_workers = count_workers(self.n_jobs, n_images)
+    ) -> Iterator[tuple[np.ndarray, int, Peaks]]:
+        n_workers = count_workers(self.n_jobs, len(images))
         task = partial(_describe_part, describe, n_channels, fitted)
         results = map_in_order(task, images.parts(n_workers), n_workers)
         if self.verbose:
-            results = _with_progress(results, n_images)
-
-        out, done, channels, lowest, highest = np.empty(0), 0, set(), np.inf, 0.0
-        for result in results:
-            for rows, n_planes, peaks in result:
-                channels.add(n_planes)
-                lowest, highest = min(lowest, peaks[0]), max(highest, peaks[1])
-                if len(rows) == n_images:
-                    out = rows
-                elif len(channels) == 1:
-                    out = out if done else np.empty((n_images, *rows.shape[1:]), rows.dtype)
-                    out[done : done + len(rows)] = rows
-                done += len(rows)
-        return out, channels, (float(lowest), float(highest))
+            results = _with_progress(results, len(images))
+        return chain.from_iterable(results)
 
 
 class ImageTransformer(TransformerMixin, ImageEstimator):
@@ -122,6 +136,33 @@ class ImageTransformer(TransformerMixin, ImageEstimator):
         self._check_fitted()
         if self.image_shape is not None:
             OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+
+
+def _join(blocks: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
+    """Concatenate without holding all the blocks at once."""
+    out, done = np.empty(0), 0
+    for rows in blocks:
+        if len(rows) == n_rows:
+            out = rows
+        else:
+            out = out if done else np.empty((n_rows, *rows.shape[1:]), rows.dtype)
+            out[done : done + len(rows)] = rows
+        done += len(rows)
+    return out
+
+
+def _regroup(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """The same rows, `BLOCK` at a time, however the workers divided them."""
+    pending: list[np.ndarray] = []
+    room = BLOCK
+    for rows in blocks:
+        while len(rows) >= room:
+            yield np.concatenate([*pending, rows[:room]])
+            pending, rows, room = [], rows[room:], BLOCK
+        pending.append(rows)
+        room -= len(rows)
+    if room < BLOCK:
+        yield np.concatenate(pending)
 
 
 def _with_progress(results: Iterable[Any], n_images: int) -> Iterator[Any]:

@@ -7,7 +7,7 @@ flat index and must be contiguous. With ``NUMBA_BOUNDSCHECK=1`` every access is 
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
 from numba import config, extending, types
@@ -29,6 +29,13 @@ class Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"Vector({dtype})")
+
+    if TYPE_CHECKING:  # What its values can do inside a kernel.
+
+        def __add__(self, other: "Vector") -> "Vector": ...
+        def __sub__(self, other: "Vector") -> "Vector": ...
+        def __mul__(self, other: "Vector") -> "Vector": ...
+        def __abs__(self) -> "Vector": ...
 
 
 @register_model(Vector)

@@ -24,7 +24,7 @@ def whole_features(n_scales: int, columns: np.ndarray, planes: Planes) -> np.nda
     n_images, _, height, width = planes.shape
     sums = cell_sums(planes, (0, height), (0, width), n_scales)[:, 0, 0]
     _check_not_empty(sums, planes)
-    return statistics(sums, planes).reshape(n_images, -1)[:, columns]
+    return statistics(sums, planes).reshape(n_images, -1).take(columns, axis=1)
 
 
 def view_kinds(with_quarters: bool, copies: Copies) -> np.ndarray:
