@@ -38,7 +38,8 @@ def test_a_folder_as_users_keep_it(tmp_path):
     ]
     touch(tmp_path, *images[::-1], *clutter)
     (tmp_path / "b" / "loop").symlink_to(tmp_path / "b")
-    found = load_folder(f"{tmp_path}/")
+    with pytest.warns(UserWarning, match="no images: c"):
+        found = load_folder(f"{tmp_path}/")
     assert [Path(path) for path in found.data] == [tmp_path / name for name in images]
     assert found.target.tolist() == ["b", "b", "béton ciré"]
     assert found.target_names.tolist() == ["b", "béton ciré"]

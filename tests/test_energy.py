@@ -112,7 +112,7 @@ def test_a_custom_wavelet_survives_clone_pickle_and_processes(rng):
 
 def test_names_are_paths_with_and_without_pandas(rng):
     images = rng.random((2, 16, 16, 2))
-    model = WaveletPacketEnergy(depth=2).set_output(transform="pandas")
+    model = WaveletPacketEnergy(depth=np.int64(2)).set_output(transform="pandas")
     names = ["root", *oracles.paths(2)[1:]]
     assert list(model.fit_transform(images).columns) == list(model.get_feature_names_out()) == names
     assert list(BottomUpPruner().fit(np.ones((1, 21))).get_feature_names_out()) == names

@@ -108,6 +108,8 @@ def test_the_use_of_colour_is_fixed_at_fit(grey, rgb):
     promoted = np.tile(energies(grey[:1]), 3)
     np.testing.assert_array_equal(model.fit_transform([grey[0], rgb[0]])[:1], promoted)
     np.testing.assert_array_equal(model.transform(grey[:1]), promoted)
+    opaque = np.pad(rgb, [(0, 0)] * 3 + [(0, 1)], constant_values=255)
+    np.testing.assert_array_equal(model.transform(opaque), model.transform(rgb))
     with pytest.raises(ValueError, match="Image 0 has 6 channels, and the training images have 3"):
         model.transform(np.ones((1, 16, 16, 6)))
     np.testing.assert_array_equal(model.fit(grey).transform(rgb), energies(rgb))

@@ -40,6 +40,11 @@ def with_thumbnail(path):
     tifffile.imwrite(path, GREY[::4, ::4], append=True, subfiletype=1)
 
 
+def with_thumbnail_first(path):
+    tifffile.imwrite(path, GREY[::4, ::4], subfiletype=1)
+    tifffile.imwrite(path, GREY, append=True)
+
+
 WRITERS = {
     **{f"plain.{suffix}": pillow("L") for suffix in ("png", "bmp", "Tif", "gif", "pgm")},
     **{f"palette.{suffix}": shuffled_palette for suffix in ("png", "gif", "bmp", "tif")},
@@ -57,6 +62,11 @@ WRITERS = {
     "white is zero.tif": tiff(~GREY, photometric="miniswhite"),
     "white is zero 16.tif": tiff(~DEEP, photometric="miniswhite"),
     "thumbnail.tif": with_thumbnail,
+    "thumbnail first.tif": with_thumbnail_first,
+    "16 bit.pgm": lambda path: path.write_bytes(b"P5 56 40 65535\n" + DEEP.tobytes()),
+    "plain.jp2": pillow("RGB"),
+    "plain.tga": pillow("RGB"),
+    "plain.ppm": pillow("RGB"),
     "really a bmp.png": pillow("L", format="BMP"),
 }
 
@@ -174,9 +184,9 @@ def test_a_huge_declared_size_is_refused(tmp_path):
             read_image(tmp_path / name)
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.bmp"])
+@pytest.mark.parametrize("name", ["a.png", "a.gif", "a.bmp", "a.tif"])
 def test_pillows_lower_limit_neither_applies_nor_changes(tmp_path, monkeypatch, name):
-    pillow("L")(tmp_path / name)
+    pillow("P")(tmp_path / name)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     assert read_image(tmp_path / name).shape == GREY.shape
     assert Image.MAX_IMAGE_PIXELS == 100
@@ -191,3 +201,24 @@ def test_paths_in_any_container(photo_folder):
         np.testing.assert_array_equal(energies(X, n_jobs=2), expected)
     table = WaveletPacketEnergy().set_output(transform="pandas").fit_transform(column.to_frame())
     assert table.index.equals(column.index)
+
+
+@pytest.mark.parametrize("nodata", [-9999, np.nan])
+def test_a_geotiffs_gaps_are_masked(tmp_path, nodata):
+    heights = np.where(GREY > 150, nodata, GREY.astype(np.float32))
+    tifffile.imwrite(tmp_path / "a.tif", heights, extratags=[(42113, "s", 0, str(nodata))])
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif").mask, GREY > 150)
+
+
+def test_a_tiffs_internal_mask(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", RGB, compression="jpeg")
+    tifffile.imwrite(
+        tmp_path / "a.tif", GREY <= 150, append=True, subfiletype=4, photometric="mask"
+    )
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif").mask[..., 2], GREY > 150)
+
+
+def test_sixteen_bit_colour_that_cannot_be_kept_is_refused(tmp_path):
+    (tmp_path / "a.ppm").write_bytes(b"P6 2 2 65535\n" + bytes(24))
+    with pytest.raises(ValueError, match="lose precision"):
+        read_image(tmp_path / "a.ppm")

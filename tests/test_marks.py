@@ -43,7 +43,9 @@ def test_a_label_image_keeps_its_values(tmp_path, dtype):
     ("name", "image", "cause"),
     [
         ("marks.jpg", strokes("RGB", "black", ["red", "blue"]), "JPEG"),
-        ("marks.png", strokes("RGB", "white", ["red", "blue"]), "white ground"),
+        ("marks.png", strokes("RGB", "white", ["red", "blue"]), "seems to be the ground"),
+        ("marks.png", strokes("L", 255, [0, 128]), "seems to be the ground"),
+        ("marks.png", Image.fromarray(load_textures().data[0]), "photograph"),
         ("marks.png", Image.fromarray(load_textures().data[1]), "no flat colour"),
     ],
 )
@@ -51,3 +53,19 @@ def test_ambiguous_marks_are_refused(tmp_path, name, image, cause):
     image.save(tmp_path / name)
     with pytest.raises(ValueError, match=cause):
         read_marks(tmp_path / name)
+
+
+def test_a_palettes_indices_are_its_labels(tmp_path):
+    image = strokes("P", 0, [1, 3])
+    image.putpalette([0, 0, 0, 128, 0, 0, 9, 9, 9, 0, 128, 0])
+    image.save(tmp_path / "marks.png")
+    painted = read_marks(tmp_path / "marks.png")
+    np.testing.assert_array_equal(painted.marks, image)
+    assert painted.colors == {1: "#800000", 3: "#008000"}
+
+
+def test_a_dense_label_image_keeps_its_thin_classes(tmp_path):
+    labels = np.ones((90, 20), np.uint8)
+    labels[:20] = np.arange(2, 22)
+    Image.fromarray(labels).save(tmp_path / "marks.png")
+    np.testing.assert_array_equal(read_marks(tmp_path / "marks.png").marks, labels)

@@ -4,6 +4,8 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from ._nearest_template import NearestTemplateClassifier
+from .features import TextureFeatures
 from .pruning import Pruner
 
 
@@ -29,8 +31,9 @@ def energy_maps(estimator: Any, X: Any) -> Any:
         pruner = getattr(step, "pruner_", step)
         if isinstance(pruner, Pruner):
             return pruner.transform(X)
-        if hasattr(step, "transform"):
-            X = step.transform(X)
-        elif not hasattr(step, "template_energies_"):
+        if isinstance(step, NearestTemplateClassifier):
+            break
+        if isinstance(step, TextureFeatures) or not hasattr(step, "transform"):
             raise TypeError(f"{type(step).__name__} has no trees. Use the paper's pipeline.")
+        X = step.transform(X)
     return X

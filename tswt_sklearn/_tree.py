@@ -12,7 +12,7 @@ BANDS = "ahvd"
 
 
 def n_nodes(depth: int) -> int:
-    return (4 ** (depth + 1) - 1) // 3
+    return (4 ** (int(depth) + 1) - 1) // 3
 
 
 def level_nodes(level: int) -> slice:
@@ -21,7 +21,7 @@ def level_nodes(level: int) -> slice:
 
 def layout(width: int) -> tuple[int, int]:
     """The number of trees in a row, and their depth: the largest full tree that divides it."""
-    depth = max(d for d in range(width.bit_length() // 2 + 1) if width % n_nodes(d) == 0)
+    depth = max(d for d in range(int(width).bit_length() // 2 + 1) if width % n_nodes(d) == 0)
     return width // n_nodes(depth), depth
 
 

@@ -116,6 +116,7 @@ def compare_methods(
     Parameters
     ----------
     X : array or list of images or paths
+        With any channels last.
     y : array-like of shape (n_images,)
     methods : sequence of str, default=all
         Of ``"texture"`` (`TextureClassifier`); ``"best-basis"``, ``"paper"``, ``"top-down"`` and
@@ -143,6 +144,7 @@ def compare_methods(
     ('texture', 48)
     """
     check_integer("n_folds", n_folds, 2)
+    methods = [methods] if isinstance(methods, str) else methods
     models = {method: make_model(method, rotation_invariant) for method in methods}
     images, labels = open_images(X), column_or_1d(y)
     if len(images) != len(labels):
@@ -217,9 +219,12 @@ def _split_by_quarter(
     cut = sample_patches(X, y, size=size, n_patches=4, grid=(2, 2), random_state=random_state)
     kept = np.flatnonzero([np.ma.count(patch) > patch.size / 2 for patch in cut.data])
     sources = [f"{names[cut.groups[i]]} at {tuple(cut.corners[i].tolist())}" for i in kept]
+    _, owners, sizes = np.unique(y, return_inverse=True, return_counts=True)
+    is_lone = sizes[owners] == 1
+    folds = np.where(is_lone[cut.groups], cut.parts, _deal(y, 4, random_state)[cut.groups])
     protocol = (
-        f"One image a class, so the samples are {len(kept)} patches of {size}×{size}. Each quarter "
-        "of the images is held out in turn: training and test patches are disjoint.\n"
-        "They still come from the same images, so expect less on new ones."
+        f"{is_lone.sum()} of {len(sizes)} classes have one image, so the samples are {len(kept)} "
+        f"patches of {size}×{size}.\nEach quarter of such an image is held out in turn: training "
+        "and test patches are disjoint.\nThey still come from one image, so expect less on new ones."
     )
-    return cut.data[kept], sources, cut.target[kept], cut.parts[kept], protocol
+    return cut.data[kept], sources, cut.target[kept], folds[kept], protocol

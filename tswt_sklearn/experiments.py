@@ -120,13 +120,18 @@ def paper_experiment(
     >>> tables.diversity["pyramid", "templates"]
     1.0
     """
+    check_integer("size", size, 1)
     check_integer("plate_size", plate_size, 2)
     check_integer("n_plates", n_plates, 2)
     check_integer("n_sets", n_sets, 1)
     rng = check_random_state(random_state)
-    images = [_centre(plate, plate_size) for plate in open_images(plates)]
+    collection = open_images(plates)
+    images = [_centre(plate, plate_size) for plate in collection]
     if len(images) < 2:
         raise ValueError("The experiment needs at least two plates.")
+    for name, image in zip(collection.names(), images, strict=True):
+        if size > (largest := min(image.shape[0] // 2, image.shape[1])):
+            raise ValueError(f"Half of {name} holds patches of size {largest} at most, not {size}.")
     sets = [np.arange(len(images))]
     if len(images) > n_plates:
         sets = [rng.choice(len(images), n_plates, replace=False) for _ in range(n_sets)]

@@ -2,7 +2,7 @@
 
 from .base import ImageEstimator, ImageTransformer
 from .collection import open_images
-from .files import IMAGE_SUFFIXES, read_image
+from .files import IMAGE_SUFFIXES, read_image, read_palette
 from .planes import Planes
 
 __all__ = [
@@ -12,4 +12,5 @@ __all__ = [
     "Planes",
     "open_images",
     "read_image",
+    "read_palette",
 ]

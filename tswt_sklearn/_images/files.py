@@ -5,8 +5,14 @@ TIFF. There, imagecodecs and tifffile do.
 """
 
 import io
+import logging
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import reduce
+from operator import methodcaller
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -20,10 +26,23 @@ _TIFF_SUFFIXES = (".tif", ".tiff")
 # HEIC cannot be decoded. It is listed so that such photos are reported, not passed over.
 IMAGE_SUFFIXES = {
     *_TIFF_SUFFIXES,
-    *(".bmp", ".gif", ".heic", ".jfif", ".jpeg", ".jpg", ".png", ".webp"),
-    *(".pbm", ".pgm", ".pnm", ".ppm", ".ras"),
+    *(".avif", ".bmp", ".gif", ".heic", ".heif", ".jfif", ".jpeg", ".jpg", ".png", ".webp"),
+    *(".jp2", ".pbm", ".pgm", ".pnm", ".ppm", ".ras", ".tga"),
 }
-_PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "SUN")
+_PILLOW_FORMATS = (
+    "PNG",
+    "JPEG",
+    "BMP",
+    "GIF",
+    "PPM",
+    "TIFF",
+    "WEBP",
+    "AVIF",
+    "JPEG2000",
+    "SUN",
+    "TGA",
+)
+_DEEP_DECODERS = {"PNG": imagecodecs.png_decode, "JPEG2000": imagecodecs.jpeg2k_decode}
 _PLAIN_TIFFS = {
     tifffile.PHOTOMETRIC.MINISBLACK,
     tifffile.PHOTOMETRIC.MINISWHITE,
@@ -32,6 +51,9 @@ _PLAIN_TIFFS = {
 _ALPHAS = {tifffile.EXTRASAMPLE.ASSOCALPHA, tifffile.EXTRASAMPLE.UNASSALPHA}
 _PILLOW_LIMIT_LOCK = threading.Lock()
 
+# libpng complains of every interlaced file, and decodes it correctly.
+logging.getLogger("imagecodecs").addFilter(lambda record: "Interlace" not in record.getMessage())
+
 
 def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     """Read an image file as the estimators do.
@@ -39,13 +61,13 @@ def read_image(path: str | os.PathLike[str]) -> np.ndarray:
     Parameters
     ----------
     path : str or path-like
-        A PNG, JPEG, TIFF, BMP, GIF, WebP or Netpbm file of up to 25,000² pixels.
+        A PNG, JPEG, TIFF, BMP, GIF or other common file of up to 25,000² pixels.
 
     Returns
     -------
     ndarray of shape (height, width) or (height, width, n_channels)
         Upright, at the file's full precision. Grey saved as colour comes back grey. If some pixels
-        are transparent, it is a masked array that hides them.
+        are transparent or "no data", it is a masked array that hides them.
     """
     path = os.fspath(path)
     with open(path, "rb") as file:  # noqa: PTH123 (pathlib is slow beside a small file)
@@ -64,45 +86,87 @@ def from_pillow(image: Image.Image) -> np.ndarray:
     orientation, has_alpha = _orientation(image), image.has_transparency_data
     if has_alpha or image.mode not in ("1", "L", "I", "I;16", "I;16B", "I;16L", "F", "RGB"):
         image = image.convert("RGBA" if has_alpha else "RGB")
-    return _as_shown(np.asarray(image), has_alpha, orientation)
+    is_deep_pgm = image.format == "PPM" and image.mode == "I"
+    pixels = np.asarray(image, np.uint16 if is_deep_pgm else None)
+    return _as_shown(*_split_alpha(pixels, has_alpha), orientation)
 
 
-def _read_with_pillow(file: io.BufferedReader) -> np.ndarray:
-    # Pillow's own limit is below real scans, and it is a global: lift it for the header only.
+def read_palette(path: str | os.PathLike[str]) -> np.ndarray:
+    """The (n, 3) palette of a PNG, GIF or BMP file. It is empty if the file has none."""
+    with _without_pillows_limit(), suppress(Image.UnidentifiedImageError):
+        with Image.open(path, formats=("PNG", "GIF", "BMP")) as image:
+            if image.mode == "P":
+                return np.reshape(image.getpalette() or [], (-1, 3))
+    return np.empty((0, 3), int)
+
+
+@contextmanager
+def _without_pillows_limit() -> Iterator[None]:
+    """Pillow's own limit is below real scans. It is a global, so it is lifted only briefly."""
     with _PILLOW_LIMIT_LOCK:
         limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
         try:
-            image = Image.open(file, formats=_PILLOW_FORMATS)
+            yield
         finally:
             Image.MAX_IMAGE_PIXELS = limit
-    _check_size(image.height, image.width)
-    if image.format != "MPO":  # A phone's JPEG, whose further frames are previews and depth maps.
-        _check_single(getattr(image, "n_frames", 1))
-    if image.format != "PNG":
+
+
+def _read_with_pillow(file: io.BufferedReader) -> np.ndarray:
+    with _without_pillows_limit():
+        image = Image.open(file, formats=_PILLOW_FORMATS)
+        _check_size(image.height, image.width)
+        if image.format != "MPO":  # A phone's JPEG, whose further frames are previews.
+            _check_single(getattr(image, "n_frames", 1))
+        if image.format == "TIFF":
+            image.load()  # It tests the limit again.
+    if image.format == "PPM" and image.mode == "RGB" and _largest_sample(image) > 255:
+        raise ValueError("16-bit colour PPM would lose precision. Save it as PNG or TIFF.")
+    if image.format not in _DEEP_DECODERS:
         return from_pillow(image)
     file.seek(0)
-    pixels = imagecodecs.png_decode(file.read())
-    return _as_shown(pixels, pixels.shape[2:] in ((2,), (4,)), _orientation(image))
+    pixels = _DEEP_DECODERS[image.format](file.read())
+    has_alpha = pixels.shape[2:] in ((2,), (4,))
+    return _as_shown(*_split_alpha(pixels, has_alpha), _orientation(image))
+
+
+def _largest_sample(ppm: Any) -> int:
+    decoder, _, _, arguments = ppm.tile[0]
+    return 255 if decoder == "raw" else arguments[-1]
 
 
 def _read_tiff(file: io.BufferedReader) -> np.ndarray:
     with tifffile.TiffFile(file) as tiff:
-        _check_single(sum(not getattr(page, "is_reduced", False) for page in tiff.pages))
-        page = tiff.pages.first
+        pages = [page for page in map(methodcaller("aspage"), tiff.pages) if not page.is_reduced]
+        masks = [page for page in pages if page.is_mask]
+        if len(pages) == len(masks):
+            raise ValueError("it shows no full-size page, so it is damaged or a camera's raw file.")
+        _check_single(len(pages) - len(masks))
+        page = next(page for page in pages if not page.is_mask)
         _check_size(page.imagelength, page.imagewidth, page.samplesperpixel)
-        _check_single(
-            page.imagedepth * tiff.series[0].size // page.size
-        )  # One header, many planes.
+        # One header may stand for many planes.
+        _check_single(page.imagedepth * tiff.series[0].size // page.size)
         if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
             raise ValueError("the file is truncated.")
-        if page.photometric not in _PLAIN_TIFFS or page.bitspersample in (2, 4):
-            return _read_with_pillow(file)  # Palettes, CMYK, YCbCr and the like.
+        is_jpeg = page.compression == tifffile.COMPRESSION.JPEG and page.samplesperpixel == 3
+        if not (page.photometric in _PLAIN_TIFFS or is_jpeg) or page.bitspersample in (2, 4):
+            return _read_with_pillow(file)  # Palettes, CMYK and the like.
         pixels = page.asarray(maxworkers=1)
         if page.axes.startswith("S"):
             pixels = np.moveaxis(pixels, 0, -1)
-        has_alpha = bool(page.extrasamples) and page.extrasamples[-1] in _ALPHAS
-        pixels = _as_shown(pixels, has_alpha, page.tags.valueof("Orientation", 1))
-        return invert(pixels) if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE else pixels
+        if page.extrasamples:
+            has_alpha = page.extrasamples[-1] in _ALPHAS
+        else:  # OpenCV does not declare its alpha.
+            has_alpha = page.photometric == tifffile.PHOTOMETRIC.RGB and page.samplesperpixel == 4
+        pixels, hidden = _split_alpha(pixels, has_alpha)
+        gaps = [] if hidden is None else [hidden]
+        gaps += [mask.asarray() == 0 for mask in masks if mask.shape == pixels.shape[:2]]
+        if "GDAL_NODATA" in page.tags:
+            is_gap = (pixels == page.nodata) | (np.isnan(pixels) & np.isnan(page.nodata))
+            gaps.append(np.atleast_3d(is_gap).all(axis=2))
+        if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
+            pixels = invert(pixels)
+        hidden = reduce(np.logical_or, gaps) if gaps else None
+        return _as_shown(pixels, hidden, page.tags.valueof("Orientation", 1))
 
 
 def _check_size(height: int, width: int, n_bands: int = 1) -> None:
@@ -126,24 +190,21 @@ def _orientation(image: Image.Image) -> int:
     return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
 
 
-def _as_shown(pixels: np.ndarray, has_alpha: bool, orientation: int) -> np.ndarray:
+def _split_alpha(pixels: np.ndarray, has_alpha: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    return (pixels[..., :-1], pixels[..., -1] == 0) if has_alpha else (pixels, None)
+
+
+def _as_shown(pixels: np.ndarray, hidden: np.ndarray | None, orientation: int) -> np.ndarray:
+    if pixels.shape[2:] == (1,) or (pixels.shape[2:] == (3,) and _is_grey(pixels, hidden)):
+        pixels = pixels[..., 0]
+    if hidden is not None and hidden.any():
+        mask = hidden if pixels.ndim == 2 else np.repeat(hidden[..., None], pixels.shape[2], axis=2)
+        pixels = np.ma.array(pixels, mask=mask)
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
     if orientation in (3, 4, 7, 8):
         pixels = pixels[::-1]
-    if orientation in (2, 3, 6, 7):
-        pixels = pixels[:, ::-1]
-    if pixels.ndim == 2:
-        return pixels
-    hidden = None
-    if has_alpha:
-        pixels, alpha = pixels[..., :-1], pixels[..., -1]
-        hidden = None if alpha.all() else alpha == 0
-    if pixels.shape[2] == 1 or (pixels.shape[2] == 3 and _is_grey(pixels, hidden)):
-        return pixels[..., 0] if hidden is None else np.ma.array(pixels[..., 0], mask=hidden)
-    if hidden is None:
-        return pixels
-    return np.ma.array(pixels, mask=np.repeat(hidden[..., None], pixels.shape[2], axis=2))
+    return pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
 
 
 def _is_grey(rgb: np.ndarray, hidden: np.ndarray | None) -> bool:

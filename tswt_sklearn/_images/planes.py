@@ -83,9 +83,11 @@ class Planes:
         if n_channels == 1 and n_bands > MAX_COLOUR_CHANNELS:
             raise ValueError(
                 f"{self.name()} has {n_bands} bands, which have no luminance. Fit on such images "
-                'with color="separate", or pass channel_axis if its bands are on another axis.'
+                '(WaveletPacketEnergy needs color="separate"), or pass channel_axis if its bands '
+                "are on another axis."
             )
-        if n_channels > 1 and n_bands not in (1, n_channels):
+        is_opaque_rgb = (n_channels, n_bands) == (3, 4) and not np.ptp(pixels[..., 3])
+        if n_channels > 1 and n_bands not in (1, n_channels) and not is_opaque_rgb:
             raise ValueError(
                 f"{self.name()} has {n_bands} channels, and the training images have {n_channels}. "
                 "Give all images the same channels; only grey ones are promoted."

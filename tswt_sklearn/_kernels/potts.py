@@ -17,7 +17,7 @@ ZERO, ONE, TWO = np.float32(0), np.float32(1), np.float32(2)
 def _push(
     here: np.ndarray, right: np.ndarray, below: np.ndarray, across: np.ndarray, down: np.ndarray
 ) -> None:
-    """Move the dual field up the gradient, within a disc of radius 1/2: two classes share an edge."""
+    """Move the dual field up the gradient. Its length is 1/2 at most: two classes share an edge."""
     for j in range(len(here)):
         x = across[j] + STEP * (right[j] - here[j])
         y = down[j] + STEP * (below[j] - here[j])

@@ -132,7 +132,7 @@ def predict(model_file: str, paths: tuple[str, ...], n_jobs: int) -> None:
     from ..persistence import load_model
     from ..segmenter import TextureSegmenter
 
-    model = common.configure(load_model(model_file), n_jobs=n_jobs, verbose=False)
+    model = common.configure(load_model(model_file), n_jobs=n_jobs, verbose=False, image_shape=None)
     if isinstance(model, TextureSegmenter):
         raise ValueError(f"{model_file} labels pixels, not images. Use it with `tswt segment`.")
     if not hasattr(model, "predict_proba"):

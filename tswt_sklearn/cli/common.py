@@ -42,11 +42,14 @@ def shows_bars() -> bool:
 
 
 def configure(model: Any, **options: Any) -> Any:
-    """Set options such as `n_jobs` on the step of a model that reads the images."""
-    first = model.steps[0][1] if hasattr(model, "steps") else model
-    if not hasattr(first, "channel_axis"):
-        raise ValueError(f"The model starts with {type(first).__name__}, which takes no images.")
-    first.set_params(**options)
+    """Set options such as `n_jobs` on the steps of a model that read the images."""
+    from .._images import ImageEstimator
+
+    parts = (model, *model.get_params().values())
+    if not (readers := [part for part in parts if isinstance(part, ImageEstimator)]):
+        raise ValueError("The model has no step that takes images, such as WaveletPacketEnergy.")
+    for reader in readers:
+        reader.set_params(**options)
     return model
 
 

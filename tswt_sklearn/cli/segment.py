@@ -76,7 +76,7 @@ def segment(
     )
     if not isinstance(model, TextureSegmenter):
         raise ValueError(f"{model_file} is no segmenter. Make one with `tswt train -m segmenter`.")
-    model.set_params(n_jobs=n_jobs, verbose=common.shows_bars(), channel_axis=-1)
+    model.set_params(n_jobs=n_jobs, verbose=common.shows_bars(), channel_axis=-1, image_shape=None)
     if smoothness is not None:
         model.set_params(smoothness=smoothness)
     common.say(f"Segmenting {image_file}")

@@ -59,7 +59,8 @@ def load_folder(folder: str | os.PathLike[str], *, return_X_y: bool = False) -> 
             f"Found no images in {folder}. Expected one subfolder a class, with files that end in "
             f"{', '.join(sorted(IMAGE_SUFFIXES))}."
         )
-    start = len(os.fspath(Path(folder).expanduser())) + len(os.sep)
+    root = Path(folder).expanduser()
+    start = len(os.fspath(root)) + len(os.sep)
     loose = [path for path in paths if os.sep not in path[start:]]
     if len(loose) == len(paths):
         return labelled(np.array(paths, object), [Path(path).stem for path in paths], return_X_y)
@@ -70,4 +71,7 @@ def load_folder(folder: str | os.PathLike[str], *, return_X_y: bool = False) -> 
         )
     paths = [path for path in paths if os.sep in path[start:]]
     labels = [path[start:].partition(os.sep)[0] for path in paths]
+    subfolders = {path.name for path in root.glob("[!._]*") if path.is_dir()}
+    if empty := ", ".join(sorted(subfolders - set(labels))):
+        warnings.warn(f"Left out subfolders with no images: {empty}.", stacklevel=2)
     return labelled(np.array(paths, object), labels, return_X_y)

@@ -7,11 +7,12 @@ from scipy import ndimage
 from skimage.util import img_as_ubyte
 from sklearn.utils import Bunch
 
-from .._images import read_image
+from .._images import read_image, read_palette
 
 MAX_COLOURS = 64
-_FEW = 12  # Up to this many values, none is taken for the soft edge of a stroke.
-_WHITE = 1 + 0xFFFFFF
+_DARK = 64  # Nobody paints in greys up to this, so a file with no others holds plain labels.
+_GROUND_SHARE = 0.6
+_FEW = 12
 _ADVICE = "Paint a few flat colours on a black or transparent ground, and save as PNG."
 
 
@@ -23,44 +24,60 @@ def read_marks(path: str | os.PathLike[str]) -> Bunch:
     Returns
     -------
     Bunch
-        ``marks`` is an integer image with 0 for unlabelled. A grey file's values are its labels.
-        Colours are numbered from 1, and ``colors`` maps each number to its ``"#rrggbb"``.
+        ``marks`` is an integer image with 0 for unlabelled. A grey file's values are its labels,
+        as are the indices of a palette that starts with black. Other colours are numbered from 1.
+        ``colors`` maps the label of each colour to its ``"#rrggbb"``.
     """
     image = read_image(path)
-    pixels = np.asarray(image)
     # On a transparent ground black is a stroke like any other, so it cannot be label 0.
     has_black_strokes = np.ma.is_masked(image) and image.min() == 0
-    if pixels.ndim == 2 and not has_black_strokes:
+    if image.ndim == 2 and not has_black_strokes:
         labels = np.ma.filled(image, 0)
         if labels.dtype.kind not in "biu" and not np.array_equal(labels, labels.round()):
             raise ValueError(f"{path} holds fractions, and labels must be whole numbers.")
-        return Bunch(marks=_without_soft_edges(labels.astype(np.int32), path), colors={})
-    if pixels.shape[2:] not in ((), (3,)):
-        raise ValueError(f"{path} has {pixels.shape[2]} bands. {_ADVICE}")
+        is_painted = labels.dtype == np.uint8 and labels.max() > _DARK
+        labels = labels.astype(np.int32)
+        return Bunch(marks=_flat_paint(labels, path) if is_painted else labels, colors={})
+    if image.shape[2:] not in ((), (3,)):
+        raise ValueError(f"{path} has {image.shape[2]} bands. {_ADVICE}")
 
-    rgb = np.broadcast_to(img_as_ubyte(np.atleast_3d(pixels)), (*pixels.shape[:2], 3))
-    codes = 1 + sum(rgb[..., band].astype(np.int32) << 8 * (2 - band) for band in range(3))
+    bands = img_as_ubyte(np.atleast_3d(np.asarray(image)))
+    codes = _colour_codes(np.broadcast_to(bands, (*bands.shape[:2], 3)))
     is_ground = (
         np.atleast_3d(np.ma.getmask(image))[..., 0] if np.ma.is_masked(image) else codes == 1
     )
-    codes = np.where(is_ground, 0, codes)
-    if (codes == _WHITE).mean() > 0.5:
-        raise ValueError(f"{path} has a white ground. {_ADVICE}")
-    codes = _without_soft_edges(codes, path)
+    codes = _flat_paint(np.where(is_ground, 0, codes), path)
     found = np.unique(codes[codes > 0])
     if len(found) > MAX_COLOURS:
         raise ValueError(f"{path} has {len(found)} colours; the limit is {MAX_COLOURS}. {_ADVICE}")
+    palette = _colour_codes(read_palette(path)).tolist()
+    is_indexed = palette[:1] == [1] and 1 not in found
+    numbers = [palette.index(code) for code in found] if is_indexed else range(1, len(found) + 1)
     return Bunch(
-        marks=np.searchsorted(found, codes, side="right").astype(np.uint8),
-        colors={label: f"#{code - 1:06x}" for label, code in enumerate(found, 1)},
+        marks=np.array([0, *numbers], np.uint8)[np.searchsorted(found, codes, side="right")],
+        colors={
+            label: f"#{code - 1:06x}" for label, code in sorted(zip(numbers, found, strict=True))
+        },
     )
 
 
-def _without_soft_edges(codes: np.ndarray, path: str | os.PathLike[str]) -> np.ndarray:
-    """Drop each value that fills no 3×3 block and mostly lies beside other paint."""
+def _colour_codes(rgb: np.ndarray) -> np.ndarray:
+    """One number a colour, with black as 1, since 0 is the ground."""
+    red, green, blue = (rgb[..., band].astype(np.int32) for band in range(3))
+    return 1 + (red << 16 | green << 8 | blue)
+
+
+def _flat_paint(codes: np.ndarray, path: str | os.PathLike[str]) -> np.ndarray:
+    """Drop soft edges: the values that fill no 3×3 block, and mostly lie beside other paint."""
     is_painted = codes != 0
     values, owners, sizes = np.unique(codes[is_painted], return_inverse=True, return_counts=True)
-    if len(values) <= _FEW:
+    if sizes.max(initial=0) > _GROUND_SHARE * codes.size:
+        raise ValueError(
+            f"One colour fills {sizes.max() / codes.size:.0%} of {path}, so it seems to be the "
+            f"ground. {_ADVICE} If it is a class, save the marks as grey values 1, 2, 3 and so on."
+        )
+    has_ground = is_painted.mean() < 0.9
+    if not len(values) or (not has_ground and len(values) <= _FEW):
         return codes
     highest = ndimage.maximum_filter(codes, 3)[is_painted]
     lowest = ndimage.minimum_filter(codes, 3)[is_painted]
@@ -69,10 +86,11 @@ def _without_soft_edges(codes: np.ndarray, path: str | os.PathLike[str]) -> np.n
     is_alone = np.bincount(owners, lowest_paint == highest) > sizes / 2
     is_kept = (is_flat | is_alone)[owners]
     strokes, n_strokes = ndimage.label(is_painted, np.ones((3, 3)))
-    if is_kept.mean() < 0.25 or len(np.unique(strokes[is_painted][is_kept])) < n_strokes:
+    loses_strokes = len(np.unique(strokes[is_painted][is_kept])) < n_strokes
+    if loses_strokes or is_kept.mean() < (0.25 if has_ground else 1):
         raise ValueError(
-            f"{path} has {len(values)} shades, and some strokes have no flat colour, as after JPEG "
-            f"or with a very thin soft brush. {_ADVICE}"
+            f"{path} has {len(values)} shades, and parts with no flat colour, as in a photograph, "
+            f"after JPEG or from a very thin soft brush. {_ADVICE}"
         )
     codes[is_painted] *= is_kept
     return codes

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from .._images import open_images
 from .._pictures import label_colors, overlay
+from .._pipelines import last_step
+from ..segmenter import TextureSegmenter
 from ._drawing import AS_TEXT, new_axes, pyplot
 
 _MAX_SIDE = 2000  # No figure shows more pixels than this.
@@ -45,9 +47,12 @@ class SegmentationDisplay:
     @classmethod
     def from_estimator(cls, estimator: Any, image: Any, *, ax: Any = None) -> "SegmentationDisplay":
         """Plot what a fitted `TextureSegmenter` makes of one image or path."""
-        label_map = estimator.predict([image])[0]
-        (pixels,) = open_images([image], estimator.channel_axis)
-        names = dict(zip(estimator.labels_.tolist(), estimator.classes_, strict=True))
+        segmenter, images = last_step(estimator, [image])
+        if not isinstance(segmenter, TextureSegmenter):
+            raise TypeError(f"Expected a TextureSegmenter, got {type(segmenter).__name__}.")
+        label_map = segmenter.predict(images)[0]
+        (pixels,) = open_images(images, segmenter.channel_axis)
+        names = dict(zip(segmenter.labels_.tolist(), segmenter.classes_, strict=True))
         return cls(pixels, label_map, names).plot(ax=ax)
 
     def plot(self, *, ax: Any = None) -> "SegmentationDisplay":
