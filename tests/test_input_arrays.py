@@ -130,6 +130,8 @@ def test_a_change_of_scale_is_refused(grey):
     with pytest.raises(ValueError, match="Image 0 is on another scale"):
         model.transform(grey)
     assert not model.transform(np.zeros((1, 8, 8))).any()
+    with pytest.raises(ValueError, match=r"two scales\. Image 0 .* Image 2 "):
+        model.fit([grey[0], grey[1] / 255, grey[2].astype(float)])
 
 
 @pytest.mark.parametrize(

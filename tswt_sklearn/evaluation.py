@@ -225,6 +225,7 @@ def _split_by_quarter(
     protocol = (
         f"{is_lone.sum()} of {len(sizes)} classes have one image, so the samples are {len(kept)} "
         f"patches of {size}×{size}.\nEach quarter of such an image is held out in turn: training "
-        "and test patches are disjoint.\nThey still come from one image, so expect less on new ones."
+        "and test patches are disjoint.\n"
+        "They still come from one image, so expect less on new ones."
     )
     return cut.data[kept], sources, cut.target[kept], folds[kept], protocol

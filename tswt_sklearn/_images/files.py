@@ -93,10 +93,13 @@ def from_pillow(image: Image.Image) -> np.ndarray:
 
 def read_palette(path: str | os.PathLike[str]) -> np.ndarray:
     """The (n, 3) palette of a PNG, GIF or BMP file. It is empty if the file has none."""
-    with _without_pillows_limit(), suppress(Image.UnidentifiedImageError):
-        with Image.open(path, formats=("PNG", "GIF", "BMP")) as image:
-            if image.mode == "P":
-                return np.reshape(image.getpalette() or [], (-1, 3))
+    with (
+        _without_pillows_limit(),
+        suppress(Image.UnidentifiedImageError),
+        Image.open(path, formats=("PNG", "GIF", "BMP")) as image,
+    ):
+        if image.mode == "P":
+            return np.reshape(image.getpalette() or [], (-1, 3))
     return np.empty((0, 3), int)
 
 
