@@ -22,6 +22,7 @@ from ._segmentation.tiles import Box, Tile, cut_tiles, finest
 from ._segmentation.training import train
 from ._texture import MAX_SCALES, check_names_state, feature_names
 
+SMOOTHNESS_RANGE = (0.1, 10)
 MAX_ROUNDS = 20
 LEAST_SIDE = 3
 
@@ -37,9 +38,10 @@ class TextureSegmenter(ImageEstimator):
 
     Parameters
     ----------
-    smoothness : float, default=1.0
+    smoothness : float or "auto", default="auto"
         The price of a boundary, from 0.1 to 10. Lower it to keep small or thin regions, and raise
-        it for coarse or uneven textures.
+        it for coarse or uneven textures. ``"auto"`` is 1, or as little as 0.25 if the marks lie on
+        regions that 1 would wipe out.
     n_rounds : int, default=2
         How many times to learn again from the regions that touch the marks. 0 uses the marks alone.
     n_scales : int, default=4
@@ -61,9 +63,12 @@ class TextureSegmenter(ImageEstimator):
         The labels in the marks, or those of the example images, sorted.
     labels_ : ndarray of shape (n_classes,)
         Each class's value in the maps: its own label after marks, and 1 to n after examples.
+    smoothness_ : float
+        The smoothness in use.
     feature_names_ : ndarray of str
     kind_classes_ : ndarray of shape (n_kinds,)
-        A class whose marks lie on unlike textures has several kinds. Each kind's place in `classes_`.
+        A class whose marks lie on unlike textures has several kinds. This is each kind's place in
+        `classes_`.
     coef_, intercept_ : ndarray of shape (n_kinds, n_features) and (n_kinds,)
         The discriminant that finds regions.
     edge_coef_, edge_intercept_ : ndarray
@@ -87,7 +92,7 @@ class TextureSegmenter(ImageEstimator):
 
     def __init__(
         self,
-        smoothness: float = 1.0,
+        smoothness: float | str = "auto",
         *,
         n_rounds: int = 2,
         n_scales: int = 4,
@@ -124,7 +129,7 @@ class TextureSegmenter(ImageEstimator):
             For each image, its marks: integers of its height and width, with 0 for unlabelled. Or
             for each image one label, if it shows one texture.
         """
-        vars(self).pop("coef_", None)  # A fit that fails must not leave parts of two models.
+        self.__dict__.pop("coef_", None)  # A fit that fails must not leave parts of two models.
         self._check_parameters()
         images = self._open(X, reset=True)
         marks = Marks(y, len(images))
@@ -134,10 +139,14 @@ class TextureSegmenter(ImageEstimator):
         names = feature_names(self.n_scales, self.n_channels_, self.rotation_invariant)
 
         open_image = partial(self._open_one, images)
-        orders = examples.write_orders(windows, labels, marks, open_image, self.n_rounds > 0)
+        orders = examples.write_orders(windows, labels, marks, open_image)
         n_workers = count_workers(self.n_jobs, len(windows))
         described = map_in_order(partial(examples.describe, names), orders, n_workers)
-        model = train(described, names, classes, self.n_rounds, self.smoothness)
+        if self.verbose:
+            described = tqdm(described, unit="window")
+        smoothness = None if isinstance(self.smoothness, str) else self.smoothness
+        model = train(described, names, classes, self.n_rounds, smoothness)
+        self.smoothness_ = model.smoothness
 
         self.classes_, self.labels_ = classes, labels.astype(np.min_scalar_type(labels[-1]))
         self.feature_names_, self.kind_classes_ = names, model.kind_classes
@@ -175,19 +184,18 @@ class TextureSegmenter(ImageEstimator):
                 image_marks = marks.of(image, shape)
             truth, _ = read_box(image_marks, box, image)
             counts = (truth != 0) & (predicted != 0)
-            n_labelled += np.count_nonzero(counts)
-            n_right += np.count_nonzero(counts & (truth == predicted))
+            n_labelled += int(np.count_nonzero(counts))
+            n_right += int(np.count_nonzero(counts & (truth == predicted)))
         if not n_labelled:
             raise ValueError(
                 "The marks have no labelled pixel that is visible, so nothing to score."
             )
-        return float(n_right / n_labelled)
+        return n_right / n_labelled
 
     def _label(self, X: Any, *, as_chances: bool) -> Iterator[tuple[Place, np.ndarray]]:
         """Each tile's place and result, in order."""
         images = self._open(X, reset=False)
-        self._check_parameters()
-        side, halo = labelling.tile_side(len(self.labels_)), labelling.reach(self.smoothness)
+        side, halo = labelling.tile_side(len(self.labels_)), labelling.reach(self.smoothness_)
         places: deque[Place] = deque()
 
         def tiles() -> Iterator[Tile]:
@@ -203,9 +211,10 @@ class TextureSegmenter(ImageEstimator):
             Discriminant(self.coef_, self.intercept_),
             Discriminant(self.edge_coef_, self.edge_intercept_),
             self.kind_classes_,
+            float(self.smoothness_),
         )
         labels = None if as_chances else self.labels_
-        task = partial(labelling.label_tile, model, float(self.smoothness), labels)
+        task = partial(labelling.label_tile, model, labels)
         tasks = tiles()
         first = list(islice(tasks, count_workers(self.n_jobs, 1 << 30)))
         results = map_in_order(task, chain(first, tasks), len(first))
@@ -220,14 +229,15 @@ class TextureSegmenter(ImageEstimator):
         check_is_fitted(self)
 
     def _check_parameters(self) -> None:
-        check_number("smoothness", self.smoothness, 0.1, 10)
+        if not isinstance(self.smoothness, str) or self.smoothness != "auto":
+            check_number('smoothness, if not "auto",', self.smoothness, *SMOOTHNESS_RANGE)
         check_integer("n_rounds", self.n_rounds, 0, MAX_ROUNDS)
         check_integer("n_scales", self.n_scales, 1, MAX_SCALES)
         check_flag("rotation_invariant", self.rotation_invariant)
 
     def _check_state(self) -> None:
         super()._check_state()
-        self._check_parameters()
+        check_number("smoothness_", self.smoothness_, *SMOOTHNESS_RANGE)
         check_names_state(self.feature_names_, self.n_channels_)
         check_array_state("classes_", self.classes_, "biufUS", (None,))
         n_classes = len(self.classes_)

@@ -26,7 +26,7 @@ class Window(NamedTuple):
     box: Box
     labels: np.ndarray
     counts: np.ndarray  # for each label, the cells that it touches
-    n_unmarked: int  # cells
+    has_edges: bool  # false if one label touches every cell
 
 
 class Order(NamedTuple):
@@ -68,8 +68,8 @@ def find_windows(marks: Marks, shapes: np.ndarray) -> tuple[list[Window], np.nda
             check_class_count(len(found))
             if len(labels):
                 is_touched = _count(values, labels) > 0
-                n_unmarked = np.count_nonzero(~is_touched.any(axis=0))
-                windows.append(Window(image, box, labels, is_touched.sum(axis=(1, 2)), n_unmarked))
+                has_edges = len(labels) > 1 or not is_touched.all()
+                windows.append(Window(image, box, labels, is_touched.sum(axis=(1, 2)), has_edges))
     if not found:
         raise ValueError("The marks have no labelled pixel: all are 0. Mark at least two classes.")
     if len(found) == 1:
@@ -85,7 +85,6 @@ def write_orders(
     labels: np.ndarray,
     marks: Marks,
     open_image: Callable[[int], Planes],
-    with_surroundings: bool,
 ) -> Iterator[Order]:
     """An order for each window that is needed. Other windows and images are not read."""
     totals = np.zeros(len(labels), np.int64)
@@ -103,7 +102,7 @@ def write_orders(
         else np.unique(((np.arange(quota) + rng.random_sample(quota)) * total / quota).astype(int))
         for total in totals
     ]
-    kept = _choose_surroundings(windows, classes, len(labels)) if with_surroundings else set()
+    kept = _choose_surroundings(windows, classes, len(labels))
 
     opened = -1
     for at, (window, own, start) in enumerate(zip(windows, classes, starts, strict=True)):
@@ -166,7 +165,7 @@ def _choose_surroundings(windows: list[Window], classes: list[np.ndarray], n: in
     """The classes take turns to choose the window with most of their marks."""
     wishes: list[list[tuple[int, int]]] = [[] for _ in range(n)]
     for at, (window, own) in enumerate(zip(windows, classes, strict=True)):
-        if window.n_unmarked:
+        if window.has_edges:
             for index, count in zip(own, window.counts, strict=True):
                 wishes[index].append((-count, at))
     turns = sorted((turn, at) for own in wishes for turn, (_, at) in enumerate(sorted(own)))

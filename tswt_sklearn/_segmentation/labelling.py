@@ -23,21 +23,24 @@ from .tiles import (
     cut_tiles,
     finest,
     grow,
+    shift,
     within,
 )
 
 # Neighbouring cells are far from independent, so their log-likelihoods are scaled down.
-REGION_TRUST, EDGE_TRUST = 0.1, 0.3
+REGION_TRUST, EDGE_TRUST = 0.1, 0.2
 MAX_COST = 4.0  # No single cell may outvote its surroundings.
 REGION_STIFFNESS, EDGE_STIFFNESS = 2.5, 3.0
-REGION_BLUR, REGION_STEPS, EDGE_STEPS = 2.0, 12, 8
-REGION_SHARE = 0.5  # of the large cells' costs, in the small cells'
-CELL_BLUR, MOMENT_BLUR, PIXEL_BLUR = 0.7, 1.2, 1.0
+REGION_BLUR, REGION_STEPS, EDGE_STEPS, HALO_STEPS = 2.0, 12, 8, 4
+REGION_SHARE = 0.25  # of the large cells' costs, in the small cells'
+HALO_COST, HALO_GAP = 3.0, 2  # The gap is in small cells.
+CELL_BLUR, MOMENT_BLUR, PIXEL_BLUR = 0.7, 1.5, 1.0
 VARIANCE_FLOOR = (RANGE / 200) ** 2
 DOUBT_BLUR, DOUBT_GAIN = 1.0, 4.0
 
-PIXEL_REACH = 32  # CELL_BLUR and MOMENT_BLUR on small cells, and PIXEL_BLUR, rounded up
-EDGE_REACH = PIXEL_REACH + EDGE_STEPS * EDGE_CELL
+# In pixels. Both are whole numbers of large cells.
+PIXEL_REACH = 32  # of CELL_BLUR, MOMENT_BLUR and PIXEL_BLUR together
+EDGE_REACH = PIXEL_REACH + (EDGE_STEPS + HALO_GAP + HALO_STEPS) * EDGE_CELL
 BLOCK_CELLS = 32  # Features are made and scored in blocks of this side, which stay in cache.
 MAX_TILE = 1536
 TILE_VALUES = 16 << 20  # classes times pixels
@@ -55,11 +58,9 @@ def tile_side(n_classes: int) -> int:
     return min(MAX_TILE, math.isqrt(TILE_VALUES // n_classes) // CELL * CELL)
 
 
-def label_tile(
-    model: Model, smoothness: float, labels: np.ndarray | None, tile: Tile
-) -> np.ndarray:
+def label_tile(model: Model, labels: np.ndarray | None, tile: Tile) -> np.ndarray:
     """The tile's core as a map of `labels`; without those, as (rows, columns, classes) chances."""
-    shape = tile.shape[2:]
+    shape, smoothness = tile.shape[2:], model.smoothness
     seen = grow(tile.core, reach(smoothness) - margin(MAX_SCALES), shape)
     costs = _measure(tile, seen, CELL, model.names, model.regions, model.kind_classes, REGION_TRUST)
     beliefs = find_regions(costs, smoothness)
@@ -73,10 +74,13 @@ def label_tile(
     edge_costs = _measure(
         tile, near, EDGE_CELL, finest(model.names), model.edges, model.kind_classes, EDGE_TRUST
     )
-    edge_costs += REGION_SHARE * on_small_cells(costs)
+    edge_costs += on_small_cells(REGION_SHARE * costs)
     edge_costs /= EDGE_STIFFNESS * smoothness
     beliefs = on_small_cells(blur(beliefs, CELL_BLUR))
     relax(edge_costs, beliefs, EDGE_STEPS)
+    if len(beliefs) > 2:
+        edge_costs += HALO_COST * find_halos(beliefs)
+        relax(edge_costs, beliefs, HALO_STEPS)
     evidence = None
     if labels is None:
         evidence = on_small_cells(_softmin(DOUBT_GAIN * blur(costs, DOUBT_BLUR)))
@@ -97,8 +101,26 @@ def find_regions(costs: np.ndarray, smoothness: float) -> np.ndarray:
     """Beliefs in each class, for each large cell."""
     sigma, n_steps = _region_schedule(smoothness)
     beliefs = _softmin(3 * blur(costs, sigma))
-    relax(costs / np.float32(REGION_STIFFNESS * smoothness), beliefs, n_steps)
+    relax(costs / (REGION_STIFFNESS * smoothness), beliefs, n_steps)
     return beliefs
+
+
+def find_halos(beliefs: np.ndarray) -> np.ndarray:
+    """For each class, the chance that a cell lies between two different other classes.
+
+    Where two textures meet, their mixture or the step between them often looks like a third.
+    """
+    _, height, width = beliefs.shape
+    padded = np.pad(beliefs, ((0, 0), (HALO_GAP,) * 2, (HALO_GAP,) * 2), "edge")
+    halos = np.zeros_like(beliefs)
+    for step in np.array([(0, 1), (1, 0), (1, 1), (1, -1)]) * HALO_GAP:
+        here, there = (
+            padded[:, top : top + height, left : left + width]
+            for top, left in (HALO_GAP + step, HALO_GAP - step)
+        )
+        same = here * there
+        np.maximum(halos, (1 - here) * (1 - there) - (same.sum(axis=0) - same), out=halos)
+    return halos
 
 
 def blur(maps: np.ndarray, sigma: float) -> np.ndarray:
@@ -138,9 +160,10 @@ def _measure(
     rows, columns = cells_of(box, side)
     shape = (rows.stop - rows.start, columns.stop - columns.start)
     costs = np.empty((kind_classes[-1] + 1, *shape), np.float32)
-    origin = slice(-rows.start, None), slice(-columns.start, None)
     for block in cut_tiles(shape, BLOCK_CELLS * CELL // side):
-        features, coverage = cell_features(tile, within(block, origin), side, names)
+        features, coverage = cell_features(
+            tile, shift(block, rows.start, columns.start), side, names
+        )
         # Not BLAS, whose rounding depends on the block's shape.
         scores = np.einsum("ijf,kf->kij", features, discriminant.coef)
         scores += discriminant.intercept[:, None, None]
@@ -163,7 +186,7 @@ def _paint(
     )
     for top in range(0, shape[0], BAND):
         band = slice(rows.start + top, min(rows.start + top + BAND, rows.stop)), columns
-        around = grow(band, PIXEL_REACH // 4 * 3, tile.shape[2:])
+        around = grow(band, PIXEL_REACH, tile.shape[2:])
         cells = (slice(None), *cells_of(within(around, near), EDGE_CELL))
         inner = (slice(None), *within(band, around))
         sharp = _sharpen(np.ascontiguousarray(beliefs[cells]), kernel_planes(tile, *around)[0])

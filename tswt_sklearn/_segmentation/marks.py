@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
 
 from .._images import IMAGE_SUFFIXES
 from .tiles import CELL, Box
@@ -14,12 +13,12 @@ MAX_LABEL = 2**32 - 1
 
 
 class Marks:
-    """Marks that are read a box at a time. One label for a whole image reads as marks all over it.
+    """Marks, to be read a box at a time. A whole image's label reads as marks all over it.
 
     Attributes
     ----------
     names : the distinct labels of whole images, sorted; None if these are true marks
-    values : with `names`, what each image is marked with: 1 for the first name, unless it is reset
+    values : with `names`, what each image is marked with, from 1 for the first name
     """
 
     def __init__(self, y: Any, n_images: int) -> None:
@@ -75,8 +74,8 @@ def read_box(marks: Any, box: Box, image: int) -> tuple[np.ndarray, np.ndarray]:
     is_label = (values >= 0) & (values <= MAX_LABEL) & (values == np.round(values))
     if not is_label.all():
         raise ValueError(
-            f"The marks of image {image} hold {values[~is_label][0]:g}. They must be whole numbers: "
-            f"0 for unlabelled, and 1 to {MAX_LABEL} for classes."
+            f"The marks of image {image} hold {values[~is_label][0]:g}. They must be whole "
+            f"numbers: 0 for unlabelled, and 1 to {MAX_LABEL} for classes."
         )
     return window, values[values > 0].astype(np.int64)
 
@@ -84,8 +83,8 @@ def read_box(marks: Any, box: Box, image: int) -> tuple[np.ndarray, np.ndarray]:
 def check_class_count(n_classes: int) -> None:
     if n_classes > MAX_CLASSES:
         raise ValueError(
-            f"y has over {MAX_CLASSES} classes, which is the limit. Give all regions of one texture "
-            "the same label."
+            f"y has over {MAX_CLASSES} classes, which is the limit. Give all regions of one "
+            "texture the same label."
         )
 
 
@@ -95,7 +94,7 @@ def count_in_cells(is_marked: np.ndarray) -> np.ndarray:
     padded = np.zeros((height + -height % CELL, width + -width % CELL), np.uint8)
     padded[:height, :width] = is_marked
     rows = padded.reshape(-1, CELL, padded.shape[1]).sum(axis=1, dtype=np.uint8)
-    return sum(rows[:, at::CELL] for at in range(CELL))  # type: ignore[return-value]
+    return np.einsum("ijk->ij", rows.reshape(len(rows), -1, CELL))
 
 
 def _encode(y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -105,6 +104,7 @@ def _encode(y: Any) -> tuple[np.ndarray, np.ndarray]:
             f"y holds the file name {str(first)!r}. Read marks with datasets.read_marks first."
         )
     y = np.asarray(np.asarray(y, dtype=object).tolist())
-    check_classification_targets(y)
+    if y.dtype.kind not in "biufUS" or (y.dtype.kind == "f" and (y != np.round(y)).any()):
+        raise ValueError("Labels of whole images must be strings or whole numbers, none missing.")
     names, codes = np.unique(y, return_inverse=True)
     return names, codes + 1

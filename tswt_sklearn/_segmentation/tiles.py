@@ -59,11 +59,15 @@ def grow(box: Box, by: int, shape: tuple[int, ...]) -> Box:
 
 def within(box: Box, outer: Box) -> Box:
     """`box` in the coordinates of `outer`."""
-    rows, columns = (
-        slice(span.start - origin.start, span.stop - origin.start)
-        for span, origin in zip(box, outer, strict=True)
+    return shift(box, -outer[0].start, -outer[1].start)
+
+
+def shift(box: Box, down: int, right: int) -> Box:
+    rows, columns = box
+    return (
+        slice(rows.start + down, rows.stop + down),
+        slice(columns.start + right, columns.stop + right),
     )
-    return rows, columns
 
 
 def cells_of(box: Box, side: int) -> Box:

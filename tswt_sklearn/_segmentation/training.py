@@ -16,8 +16,11 @@ from .tiles import finest
 FIRST_SHRINKAGE, SHRINKAGE = 0.5, 0.2
 LEAST_PURITY = 0.75  # of the best in the class, so that a class of thin lines keeps some cells
 MARKS_WEIGHT = 0.5  # beside 1 for the grown cells, so that a class cannot drift from its marks
-GROWN_CELLS = 512  # for a class, in a window
+INSIDE = 5  # The square around a cell that must be of one class. Busy textures spill a little.
+GROWN_CELLS = 320  # for a class, in a window
 SMALL_CLASS_POWER = 0.3
+TRIALS = (2.0, 1.0, 0.5, 0.25)
+LOST_MARKS = 0.1  # The share of a class's marks that smoothing may cost.
 
 
 class _Cells(NamedTuple):
@@ -34,9 +37,9 @@ def train(
     names: np.ndarray,
     classes: np.ndarray,
     n_rounds: int,
-    smoothness: float,
+    smoothness: float | None,
 ) -> Model:
-    """`classes` names the classes in messages."""
+    """`classes` names the classes in messages. A `smoothness` of None is chosen here."""
     samples, windows = [], []
     for sample, window in described:
         samples.append(sample)
@@ -61,12 +64,14 @@ def train(
         return np.divide(rows, unit, out=np.empty(rows.shape, np.float32))
 
     rows, pooled = standardise(sample.rows)[is_pure], standardise(sample.pooled)[is_pure]
-    kinds, kind_classes = find_kinds(pooled[:, large], sample.classes[is_pure])
+    kinds, kind_classes = find_kinds(rows[:, large], pooled[:, large], sample.classes[is_pure])
     del sample
     windows = [window._replace(rows=standardise(window.rows)) for window in windows]
 
     parts = [_Cells(rows, pooled, kinds, np.ones(len(rows)))]
     regions = _fit(parts, large, kind_classes, FIRST_SHRINKAGE if windows else SHRINKAGE)
+    if smoothness is None:
+        smoothness = _choose_smoothness(windows, regions, kind_classes)
     for _ in range(n_rounds if windows else 0):
         parts[1:] = [_grow(window, regions, kind_classes, smoothness) for window in windows]
         regions = _fit(parts, large, kind_classes, SHRINKAGE)
@@ -76,6 +81,7 @@ def train(
         regions.for_raw(centre[large], unit[large]),
         edges.for_raw(centre[small], unit[small]),
         kind_classes,
+        float(smoothness),
     )
 
 
@@ -96,19 +102,46 @@ def _fit(
     return fit_discriminant(rows, pooled, kinds, weights, shrinkage)
 
 
+def _score(
+    window: Surroundings, regions: Discriminant, kind_classes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Log-likelihoods as (n_cells, n_kinds), and costs as (n_classes, rows, columns)."""
+    scores = window.rows[:, : regions.coef.shape[1]] @ regions.coef.T.astype(np.float32)
+    scores += regions.intercept
+    maps = np.ascontiguousarray(scores.T).reshape(-1, *window.coverage.shape)
+    return scores, class_costs(maps, window.coverage, kind_classes, REGION_TRUST)
+
+
+def _choose_smoothness(
+    windows: list[Surroundings], regions: Discriminant, kind_classes: np.ndarray
+) -> float:
+    """Marks on small things ask for small things: take half of the most that keeps them.
+
+    Half, because the discriminant is surer of the marked regions than of their unmarked likes.
+    """
+    n_classes = kind_classes[-1] + 1
+    n_marked, n_kept = np.zeros(n_classes), np.zeros((len(TRIALS), n_classes))
+    for window in windows:
+        _, costs = _score(window, regions, kind_classes)
+        marked = window.marked
+        n_marked += np.bincount(marked[marked >= 0], minlength=n_classes)
+        for kept, smoothness in zip(n_kept, TRIALS, strict=True):
+            is_kept = winners(find_regions(costs, smoothness)) == marked
+            kept += np.bincount(marked[is_kept], minlength=n_classes)
+    is_enough = (n_kept >= n_kept[-1] - LOST_MARKS * n_marked).all(axis=1)
+    return TRIALS[min(is_enough.argmax() + 1, len(TRIALS) - 1)]
+
+
 def _grow(
     window: Surroundings, regions: Discriminant, kind_classes: np.ndarray, smoothness: float
 ) -> _Cells:
     """The unmarked cells that lie well inside a region that touches a mark of its own class."""
     rows, coverage, marked = window
-    scores = rows[:, : regions.coef.shape[1]] @ regions.coef.T.astype(np.float32)
-    scores += regions.intercept
-    maps = np.ascontiguousarray(scores.T).reshape(-1, *coverage.shape)
-    costs = class_costs(maps, coverage, kind_classes, REGION_TRUST)
+    scores, costs = _score(window, regions, kind_classes)
     is_marked = marked >= 0
     costs[:, is_marked] = 2 * MAX_COST * (marked[is_marked] != np.arange(len(costs))[:, None])
     best = winners(find_regions(costs, smoothness))
-    is_inside = ndimage.minimum_filter(best, 3) == ndimage.maximum_filter(best, 3)
+    is_inside = ndimage.minimum_filter(best, INSIDE) == ndimage.maximum_filter(best, INSIDE)
     is_inside &= ~is_marked & (coverage > 0)
 
     cells, sizes = [np.empty(0, np.intp)], [np.empty(0)]
