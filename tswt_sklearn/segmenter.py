@@ -144,7 +144,7 @@ class TextureSegmenter(ImageEstimator):
         described = map_in_order(partial(examples.describe, names), orders, n_workers)
         if self.verbose:
             described = tqdm(described, unit="window")
-        smoothness = None if isinstance(self.smoothness, str) else self.smoothness
+        smoothness = None if isinstance(self.smoothness, str) else float(self.smoothness)
         model = train(described, names, classes, self.n_rounds, smoothness)
         self.smoothness_ = model.smoothness
 

@@ -70,18 +70,25 @@ def train(
 
     parts = [_Cells(rows, pooled, kinds, np.ones(len(rows)))]
     regions = _fit(parts, large, kind_classes, FIRST_SHRINKAGE if windows else SHRINKAGE)
-    if smoothness is None:
-        smoothness = _choose_smoothness(windows, regions, kind_classes)
-    for _ in range(n_rounds if windows else 0):
+
+    def learn_again(regions: Discriminant, smoothness: float) -> Discriminant:
         parts[1:] = [_grow(window, regions, kind_classes, smoothness) for window in windows]
-        regions = _fit(parts, large, kind_classes, SHRINKAGE)
+        return _fit(parts, large, kind_classes, SHRINKAGE)
+
+    n_rounds *= bool(windows)
+    # The choice waits for one round, or small marks in a large region would pass for small things.
+    if n_rounds:
+        regions = learn_again(regions, smoothness or 1.0)
+    smoothness = smoothness or _choose_smoothness(windows, regions, kind_classes)
+    for _ in range(n_rounds - 1):
+        regions = learn_again(regions, smoothness)
     edges = _fit(parts, small, kind_classes, SHRINKAGE)
     return Model(
         names,
         regions.for_raw(centre[large], unit[large]),
         edges.for_raw(centre[small], unit[small]),
         kind_classes,
-        float(smoothness),
+        smoothness,
     )
 
 
