@@ -87,7 +87,8 @@ def plot(times, accuracies, title, path):
         point = (time, 100 * accuracies[method])
         axes.scatter(*point, s=70, color="tab:red" if method == OURS else "tab:gray", zorder=3)
         label = f"{method}{' (pretrained)' * (method == 'DINOv2')}\n{point[1]:.1f}%, {time:.3g} ms"
-        axes.annotate(label, point, (0, 9), textcoords="offset points", ha="center")
+        offset = (0, -30 if method == "LBP" else 9)
+        axes.annotate(label, point, offset, textcoords="offset points", ha="center")
     axes.set(xscale="log", xlabel="ms for a 200² image, one core", ylabel="% right", title=title)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.18, 0.25)

@@ -122,8 +122,9 @@ def _smooth(
     for at in range(start, stop, LANES):
         cover = _smoothed(scratch, VALID * size + at, step, step * pitch)
         store(scratch, COVER * size + at, cover)
-        inverse = constant(1) / maximum(cover, constant(TINY))
-        for plane in range(n_planes):
+    for plane in range(n_planes):
+        for at in range(start, stop, LANES):
+            inverse = constant(1) / maximum(load(scratch, COVER * size + at), constant(TINY))
             fine = (FINE + 2 * plane) * size + at
             coarse = _smoothed(scratch, fine, step, step * pitch) * inverse
             store(scratch, fine + size, coarse)
