@@ -88,6 +88,14 @@ def test_channels_that_add_nothing_do_no_harm(patches, n_channels):
     assert TextureClassifier().fit(widen(X[::10]), y[::10]).score(widen(X_test), y_test) > 0.95
 
 
+@pytest.mark.parametrize("shape", [(3, 3), (3, 600), (900, 17), (20, 20, 7)])
+def test_odd_shapes_as_flattened_rows(rng, shape):
+    y = np.arange(6) % 2
+    rows = rng.random((6, np.prod(shape))) + 5 * y[:, None] + 5
+    model = TextureClassifier(rotation_invariant=True, image_shape=shape)
+    assert model.fit(rows[:4], y[:4]).score(rows[4:], y[4:]) == 1
+
+
 def test_flat_images_get_finite_scores(model):
     flat = np.ones((4, 16, 16)) * np.array([0, 0, 0.5, 0.5])[:, None, None]
     assert np.isfinite(model.decision_function(flat)).all()

@@ -16,12 +16,12 @@ ZOOM_RIDGE = 0.06  # A zoomed copy is less surely of its class.
 # quarters where a class is a small mark.
 LEFT_OUT = (-1, ZOOM, QUARTER)
 PRIOR = np.array([1.0, 0.0, 0.0])  # Log-odds of the variants before any evidence.
-EVIDENCE = 0.3
+EVIDENCE = 0.3  # Below 1, so that a few held-out images blend the variants rather than pick one.
 N_FOLDS = 3
 ENOUGH_HELD_OUT = 150
 TEMPERATURES = np.geomspace(0.01, 1, 61)
 USUAL_TEMPERATURE = 0.09
-FIRMNESS = 2.0
+FIRMNESS = 2.0  # How strongly the temperature is drawn to the usual one.
 
 
 class Head(NamedTuple):
