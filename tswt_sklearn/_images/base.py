@@ -100,13 +100,13 @@ class ImageEstimator(BaseEstimator):
         """The rows, of use only if all images have the same channels; those; and the peaks."""
         channels: set[int] = set()
         peaks: list[float] = []
-        scales: dict[str | None, str] = {}
+        scales: dict[str, str] = {}
 
         def blocks() -> Iterator[np.ndarray]:
             for batch in described(images, describe, n_channels, None, self.n_jobs, self.verbose):
                 channels.add(batch.n_channels)
                 peaks.extend(batch.peaks)
-                scales.setdefault(batch.scale, batch.name)
+                scales.update(batch.scale_example)
                 check_one_scale(scales)
                 if len(channels) == 1:
                     yield batch.rows

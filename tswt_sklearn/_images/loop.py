@@ -11,7 +11,7 @@ from tqdm import tqdm
 from .._parallel import count_workers, map_in_order
 from .collection import Images
 from .planes import Planes
-from .scales import Peaks, check_fitted_scale, scale_of
+from .scales import Peaks, check_fitted_scale, scale_example
 
 Describe = Callable[[Planes], np.ndarray]
 
@@ -24,8 +24,7 @@ class Described(NamedTuple):
     rows: np.ndarray
     n_channels: int
     peaks: Peaks
-    scale: str | None
-    name: str
+    scale_example: dict[str, str]
 
 
 def described(
@@ -83,9 +82,8 @@ def _describe_part(
     results = []
     for planes in checked_planes(part, n_channels, fitted):
         rows = describe(planes) if describe else np.empty((planes.shape[0], 0))
-        results.append(
-            Described(rows, planes.shape[1], planes.peaks, scale_of(planes), planes.name())
-        )
+        example = {} if fitted else scale_example(planes)
+        results.append(Described(rows, planes.shape[1], planes.peaks, example))
     return results
 
 

@@ -13,17 +13,18 @@ _REMEDY = (
 )
 
 
-def scale_of(planes: Planes) -> str | None:
-    """Which scale these images are surely on, if any."""
-    return "scaled" if planes.unit < 1 else "large" if planes.peaks[1] > _BYTE_PEAK else None
+def scale_example(planes: Planes) -> dict[str, str]:
+    """The scale that one of these images is surely on, if there is one, and that image's name."""
+    if planes.unit < 1:
+        return {"scaled": planes.name()}
+    return {"large": planes.name(_peaks(planes).argmax())} if planes.peaks[1] > _BYTE_PEAK else {}
 
 
-def check_one_scale(examples: dict[str | None, str]) -> None:
-    """`examples` names a training image for each result of `scale_of`."""
-    if "scaled" in examples and "large" in examples:
+def check_one_scale(examples: dict[str, str]) -> None:
+    if len(examples) > 1:
         raise ValueError(
-            f"The training images are on two scales. {examples['scaled']} is of an unsigned type. "
-            f"{examples['large']} is not, and its like peak above {_BYTE_PEAK}. {_REMEDY}"
+            f"The training images are on two scales. {examples['scaled']} is uint8 or uint16. "
+            f"{examples['large']} is not, and peaks above {_BYTE_PEAK}. {_REMEDY}"
         )
 
 
@@ -31,7 +32,7 @@ def check_fitted_scale(planes: Planes, fitted: Peaks) -> None:
     too_high = fitted[1] <= 2 and planes.peaks[1] > _BYTE_PEAK
     if not (too_high or (fitted[0] > _BYTE_PEAK and planes.peaks[0] <= 1)):
         return
-    peaks = np.abs(planes.statistics).max(axis=(1, 2)) * planes.unit
+    peaks = _peaks(planes)
     varies = (planes.statistics[..., 0] < planes.statistics[..., 1]).any(axis=1)
     is_off = peaks > _BYTE_PEAK if too_high else (peaks <= 1) & varies
     if is_off.any():
@@ -41,3 +42,7 @@ def check_fitted_scale(planes: Planes, fitted: Peaks) -> None:
             f"{peaks[image]:.4g}, and they peaked between {fitted[0]:.4g} and {fitted[1]:.4g}. "
             f"{_REMEDY}"
         )
+
+
+def _peaks(planes: Planes) -> np.ndarray:
+    return np.abs(planes.statistics).max(axis=(1, 2)) * planes.unit
