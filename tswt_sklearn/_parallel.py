@@ -1,13 +1,20 @@
 """Spreading tasks over workers, as joblib is configured to."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, TypeVar
 
 import joblib
+from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
+
+_BLAS_LOCK = threading.RLock()
+_thread_pools = cache(ThreadpoolController)
 
 
 def count_workers(n_jobs: int | None, n_tasks: int) -> int:
@@ -45,3 +52,11 @@ def _map_on_threads(
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """After a matrix product, BLAS's threads spin for a while, on the cores that workers need."""
+    # The limit is global: overlapping callers would restore each other's.
+    with _BLAS_LOCK, _thread_pools().limit(limits=1, user_api="blas"):
+        yield

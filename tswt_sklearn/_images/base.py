@@ -9,6 +9,7 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import check_array_state, check_integer
+from .._parallel import one_blas_thread
 from .collection import Images, open_images
 from .loop import Describe, checked_planes, described, join, regroup
 from .planes import Planes
@@ -54,15 +55,17 @@ class ImageEstimator(BaseEstimator):
     ) -> np.ndarray:
         """Describe new images, which must match what `_fit_images` learnt.
 
-        `finish` turns each block of 256 rows into results. It runs in this thread, where its matrix
-        products do not compete with the workers', and its arrays need not travel.
+        `finish` turns each block of 256 rows into results. It runs in this thread, so that the
+        model's arrays need not travel to the workers.
         """
         images = self._open(X, reset=False)
         batches = described(
             images, describe, self.n_channels_, self.peak_range_, self.n_jobs, self.verbose
         )
-        blocks = (batch.rows for batch in batches)
-        return join(map(finish, regroup(blocks)) if finish else blocks, len(images))
+        blocks: Iterator[np.ndarray] = (batch.rows for batch in batches)
+        if finish:
+            blocks = map(one_blas_thread()(finish), regroup(blocks))
+        return join(blocks, len(images))
 
     def _iter_planes(self, X: Any) -> Iterator[Planes]:
         """New images a batch at a time, for estimators that spread one image over the workers."""
