@@ -18,6 +18,8 @@ from .vector import (
     splat,
 )
 
+RED, GREEN, BLUE = 0.2125, 0.7154, 0.0721  # scikit-image's luminance
+
 
 @kernel
 def survey(planes: np.ndarray, out: np.ndarray) -> tuple[bool, float, float]:
@@ -54,9 +56,9 @@ def survey(planes: np.ndarray, out: np.ndarray) -> tuple[bool, float, float]:
 
 @kernel
 def luminance(pixels: np.ndarray, out: np.ndarray) -> None:
-    """Write scikit-image's luminance of flat, interleaved RGB `pixels` to flat `out`."""
+    """Write the luminance of flat, interleaved RGB `pixels` to flat `out`."""
     for i in range(out.size):
         red, green, blue = item(pixels, 3 * i), item(pixels, 3 * i + 1), item(pixels, 3 * i + 2)
         # Written around green, so that grey saved as RGB keeps its exact value.
         middle = np.float64(green)
-        out[i] = middle + 0.2125 * (red - middle) + 0.0721 * (blue - middle)
+        out[i] = middle + RED * (red - middle) + BLUE * (blue - middle)

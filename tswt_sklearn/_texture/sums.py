@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._images import Planes
+from .._kernels.pixels import BLUE, GREEN, RED
 from .._kernels.texture_planes import centre_pixels, split_colour
 from .._kernels.texture_sums import n_maps, sum_maps
 
@@ -74,7 +75,7 @@ def luminance_weights(n_channels: int) -> np.ndarray:
     """A second or a fourth channel may be alpha, so it has no part in the luminance."""
     if n_channels > 4:
         return np.full(n_channels, 1 / n_channels)
-    return np.array([0.2125, 0.7154, 0.0721, 0] if n_channels > 2 else [1.0, 0])[:n_channels]
+    return np.array([RED, GREEN, BLUE, 0] if n_channels > 2 else [1.0, 0])[:n_channels]
 
 
 def _spans(edges: np.ndarray) -> list[tuple[int, int]]:

@@ -24,7 +24,7 @@ _LOSSLESS = (".png", ".tif", ".tiff")
 @click.option(
     "--smoothness",
     type=float,
-    help="From 0.1 to 10; 1 unless a model says otherwise. Lower keeps smaller regions.",
+    help="From 0.1 to 10; lower keeps smaller regions. By default the marks decide.",
 )
 @common.rotation_option
 @common.jobs_option
@@ -51,8 +51,8 @@ def segment(
     """
     if (marks_file is None) == (model_file is None):
         raise click.UsageError("Give either --marks or --model.")
-    if model_file and rotation_invariant:
-        raise click.UsageError("--rotation-invariant is chosen when a model is fitted.")
+    if model_file and (rotation_invariant or smoothness is not None):
+        raise click.UsageError("--rotation-invariant and --smoothness need --marks.")
     if Path(output).suffix.lower() not in _LOSSLESS:
         raise click.UsageError("The label image must be a .png or a .tif, which keep exact values.")
     if overlay_file and Path(overlay_file).suffix.lower() not in (*_LOSSLESS, ".jpg", ".jpeg"):
@@ -69,16 +69,12 @@ def segment(
     from ..segmenter import TextureSegmenter
 
     image, strokes = read_image(image_file), {}
-    model = (
-        load_model(model_file)
-        if model_file
-        else TextureSegmenter(rotation_invariant=rotation_invariant)
-    )
+    options = {} if smoothness is None else {"smoothness": smoothness}
+    fresh = TextureSegmenter(rotation_invariant=rotation_invariant).set_params(**options)
+    model = load_model(model_file) if model_file else fresh
     if not isinstance(model, TextureSegmenter):
         raise ValueError(f"{model_file} is no segmenter. Make one with `tswt train -m segmenter`.")
     model.set_params(n_jobs=n_jobs, verbose=common.shows_bars(), channel_axis=-1, image_shape=None)
-    if smoothness is not None:
-        model.set_params(smoothness=smoothness)
     common.say(f"Segmenting {image_file}")
     if marks_file:
         painted = read_marks(marks_file)
