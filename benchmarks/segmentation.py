@@ -24,7 +24,7 @@ from tswt_sklearn import TextureSegmenter
 from tswt_sklearn.datasets import make_mosaic
 
 CENTRES = ((72, 332), (181, 72), (330, 441), (440, 177), (256, 256))
-SIGMAS = (0, 5, 10, 20)
+SIGMAS = (0, 5, 10, 20, 30, 45)
 LAYOUTS = {
     "5 curved regions, 512², 64² marks": (5, {"mark_size": 64}),
     "24 regions of 6 textures, 512², 40² marks": (6, {"n_regions": 24, "mark_size": 40}),
@@ -139,10 +139,15 @@ def speed(options):
         "local LBP": partial(smoothed_maps, fit_lbp, sigmas=[10]),
     }
     tasks = outex_tasks(options.folder)[:4]
-    times = {
-        name: np.mean([best_seconds(partial(method, image, marks)) for image, marks, _ in tasks])
-        for name, method in methods.items()
-    }
+    # In turns, so that a slow spell of the machine meets every method.
+    rounds = [
+        [
+            [best_seconds(partial(method, *task[:2]), 0, 1) for method in methods.values()]
+            for task in tasks
+        ]
+        for _ in range(6)
+    ]
+    times = dict(zip(methods, np.min(rounds, axis=0).mean(axis=0), strict=True))
     print("Fit and predict on one mosaic, on one core")
     for name, seconds in times.items():
         print(f"  {name:24}{1000 * seconds:6.0f} ms{seconds / times['TextureSegmenter']:6.1f}×")

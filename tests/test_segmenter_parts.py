@@ -54,8 +54,8 @@ def test_cell_sums_equal_scikit_images(planes):
 def test_weighing_by_pixels_is_bayes_rule():
     pixels = np.array([[[0, 1, 2, np.nan]]], np.float32)
     beliefs = np.repeat(np.float32([0.3, 0.7, 0]), 4).reshape(3, 1, 4)
-    moments = np.float32([[2, 0, 0], [1, 2, 7], [1, 1, 1]]).reshape(3, 3, 1, 1)
-    weigh_by_pixels(beliefs, pixels, moments, 4, 1.0, np.inf)
+    normals = np.float32([[0, 2, 1], [1, 4, 1], np.log([1, 4, 1])]).reshape(3, 3, 1, 1, 1)
+    weigh_by_pixels(beliefs, pixels, normals, 4, np.inf)
     joint = np.array([0.3 * norm(0, 1).pdf([0, 1, 2]), 0.7 * norm(2, 2).pdf([0, 1, 2]), [0] * 3])
     np.testing.assert_allclose(beliefs[:, 0, :3], joint / joint.sum(axis=0), rtol=1e-5)
     np.testing.assert_allclose(beliefs[:, 0, 3], [0.3, 0.7, 0])

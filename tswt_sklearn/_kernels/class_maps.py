@@ -89,23 +89,24 @@ def cell_moments(planes: np.ndarray, side: int) -> np.ndarray:
 
 @kernel
 def weigh_by_pixels(
-    beliefs: np.ndarray,
-    planes: np.ndarray,
-    moments: np.ndarray,
-    side: int,
-    floor: float,
-    cap: float,
+    beliefs: np.ndarray, planes: np.ndarray, normals: np.ndarray, side: int, cap: float
 ) -> None:
     """Where classes compete, favour the one whose nearby pixels look like this one. In place.
 
-    `moments` holds `cell_moments` for each class, from which it gets a normal distribution in each
-    plane, of at least `floor` in variance. The first plane counts as much as all the others.
+    `normals` is (3, n_classes, n_planes, cell rows, cell columns): a mean, a variance and its
+    logarithm. The first plane counts as much as all the others. No class loses over `cap` nats.
     """
     n_classes = len(beliefs)
     n_planes, height, width = planes.shape
-    misfits = np.empty(n_classes, np.float32)
+    rivals, misfits = np.empty(n_classes, np.uint32), np.empty(n_classes, np.float32)
     n_rivals = np.empty(width, np.int32)
+    cells = np.empty(width, np.uint32)
+    for j in range(width):
+        cells[j] = j // side
+    first, other = np.float32(0.5), np.float32(0.5 / max(n_planes - 1, 1))
+    softness = np.float32(1 / cap)
     for i in range(height):
+        y = i // side
         for j in range(width):
             n_rivals[j] = 0
         for k in range(n_classes):
@@ -115,28 +116,24 @@ def weigh_by_pixels(
         for j in range(width):
             if n_rivals[j] < 2 or np.isnan(planes[0, i, j]):
                 continue
-            y, x, best = i // side, j // side, np.float32(np.inf)
+            count, x, best = 0, cells[j], np.float32(np.inf)
             for k in range(n_classes):
-                misfit = np.float32(1e30)
                 if beliefs[k, i, j] > SETTLED:
-                    misfit, inverse = np.float32(0), np.float32(1) / moments[k, 0, y, x]
+                    misfit = np.float32(0)
                     for plane in range(n_planes):
-                        mean = moments[k, 1 + 2 * plane, y, x] * inverse
-                        variance = moments[k, 2 + 2 * plane, y, x] * inverse - mean * mean
-                        variance = max(variance, np.float32(0)) + np.float32(floor)
-                        error = planes[plane, i, j] - mean
-                        weight = np.float32(0.5 / (n_planes - 1) if plane else 0.5)
-                        misfit += weight * (error * error / variance + np.log(variance))
-                misfits[k], best = misfit, min(best, misfit)
+                        error = planes[plane, i, j] - normals[0, k, plane, y, x]
+                        surprise = error * error / normals[1, k, plane, y, x]
+                        surprise += normals[2, k, plane, y, x]
+                        misfit += (other if plane else first) * surprise
+                    rivals[count], misfits[count], best = k, misfit, min(best, misfit)
+                    count += 1
             total = np.float32(0)
-            for k in range(n_classes):
-                if beliefs[k, i, j] > SETTLED:
-                    gap = misfits[k] - best
-                    beliefs[k, i, j] *= np.exp(-gap / (np.float32(1) + gap / np.float32(cap)))
-                    total += beliefs[k, i, j]
-            for k in range(n_classes):
-                if beliefs[k, i, j] > SETTLED:
-                    beliefs[k, i, j] /= total
+            for at in range(count):
+                gap = misfits[at] - best
+                beliefs[rivals[at], i, j] *= np.exp(-gap / (np.float32(1) + gap * softness))
+                total += beliefs[rivals[at], i, j]
+            for at in range(count):
+                beliefs[rivals[at], i, j] /= total
 
 
 @kernel

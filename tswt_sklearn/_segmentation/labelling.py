@@ -206,8 +206,12 @@ def _sharpen(beliefs: np.ndarray, planes: np.ndarray) -> np.ndarray:
     sure = np.square(np.square(np.maximum(beliefs - 0.5, 0))) + 1e-9
     moments = sure[:, None] * cell_moments(planes, EDGE_CELL)
     moments = blur(moments.reshape(-1, *beliefs.shape[1:]), MOMENT_BLUR).reshape(moments.shape)
+    counts = np.maximum(moments[:, :1], 1e-20)  # 0 where all is masked
+    means = moments[:, 1::2] / counts
+    variances = np.maximum(moments[:, 2::2] / counts - means * means, 0) + VARIANCE_FLOOR
+    normals = np.stack([means, variances, np.log(variances)])
     pixels = enlarge(beliefs, EDGE_CELL)
-    weigh_by_pixels(pixels, planes, moments, EDGE_CELL, VARIANCE_FLOOR, MAX_COST)
+    weigh_by_pixels(pixels, planes, normals, EDGE_CELL, MAX_COST)
     return blur(pixels, PIXEL_BLUR)
 
 

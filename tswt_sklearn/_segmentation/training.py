@@ -1,6 +1,7 @@
 """Fit on the marks, then again on the regions that grow from them."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ MARKS_WEIGHT = 0.5  # beside 1 for the grown cells, so that a class cannot drift
 INSIDE = 5  # The square around a cell that must be of one class. Busy textures spill a little.
 GROWN_CELLS = 320  # for a class, in a window
 SMALL_CLASS_POWER = 0.3
-TRIALS = (2.0, 1.0, 0.5, 0.25)
+LEAST_SMOOTHNESS = 0.25
 LOST_MARKS = 0.1  # The share of a class's marks that smoothing may cost.
 
 
@@ -126,17 +127,22 @@ def _choose_smoothness(
 
     Half, because the discriminant is surer of the marked regions than of their unmarked likes.
     """
-    n_classes = kind_classes[-1] + 1
-    n_marked, n_kept = np.zeros(n_classes), np.zeros((len(TRIALS), n_classes))
-    for window in windows:
-        _, costs = _score(window, regions, kind_classes)
-        marked = window.marked
-        n_marked += np.bincount(marked[marked >= 0], minlength=n_classes)
-        for kept, smoothness in zip(n_kept, TRIALS, strict=True):
-            is_kept = winners(find_regions(costs, smoothness)) == marked
-            kept += np.bincount(marked[is_kept], minlength=n_classes)
-    is_enough = (n_kept >= n_kept[-1] - LOST_MARKS * n_marked).all(axis=1)
-    return TRIALS[min(is_enough.argmax() + 1, len(TRIALS) - 1)]
+    if not windows:
+        return 1.0
+    costs = [_score(window, regions, kind_classes)[1] for window in windows]
+    marked = np.concatenate([window.marked.ravel() for window in windows])
+    n_marked = np.bincount(marked[marked >= 0], minlength=kind_classes[-1] + 1)
+
+    @cache
+    def n_kept(smoothness: float) -> np.ndarray:
+        maps = [winners(find_regions(each, smoothness)).ravel() for each in costs]
+        return np.bincount(marked[marked == np.concatenate(maps)], minlength=len(n_marked))
+
+    for smoothness in (1.0, 0.5):
+        enough = n_kept(2 * smoothness) + LOST_MARKS * n_marked
+        if (enough >= n_marked).all() or (enough >= n_kept(LEAST_SMOOTHNESS)).all():
+            return smoothness
+    return LEAST_SMOOTHNESS
 
 
 def _grow(
