@@ -1,4 +1,4 @@
-"""Timing and memory helpers for the benchmarks. Import it first: it limits libraries to one core."""
+"""Timing and memory helpers. Import it first: it limits libraries to one core."""
 
 import os
 

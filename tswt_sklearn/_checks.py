@@ -55,7 +55,7 @@ def refuse_images(X: Any, taker: str) -> None:
     """Catch images that were given to a step that takes energies."""
     n_dimensions = len(getattr(X, "shape", ()))
     if n_dimensions < 2 and isinstance(X, Collection) and not isinstance(X, str):
-        first = next(iter(X), None)
+        first = next(iter(X), 0)
         is_picture = isinstance(first, str | os.PathLike) or hasattr(first, "getpixel")
         n_dimensions = 3 if is_picture else 1 + np.ndim(first)
     if n_dimensions > 2:

@@ -161,7 +161,7 @@ def _read_tiff(file: io.BufferedReader) -> np.ndarray:
         else:  # OpenCV does not declare its alpha.
             has_alpha = page.photometric == tifffile.PHOTOMETRIC.RGB and page.samplesperpixel == 4
         pixels, hidden = _split_alpha(pixels, has_alpha)
-        gaps = [] if hidden is None else [hidden]
+        gaps: list[Any] = [] if hidden is None else [hidden]
         gaps += [mask.asarray() == 0 for mask in masks if mask.shape == pixels.shape[:2]]
         if "GDAL_NODATA" in page.tags:
             is_gap = (pixels == page.nodata) | (np.isnan(pixels) & np.isnan(page.nodata))

@@ -29,7 +29,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a part of a kernel. It may not allocate, which spares it all reference counting."""
-    return numba.njit(
+    return numba.njit(  # type: ignore[call-overload]
         forceinline=True,
         error_model="numpy",
         no_cpython_wrapper=True,

@@ -140,7 +140,8 @@ def _sums_start(level: int) -> int:
 def _node_sums(depth: int) -> np.ndarray:
     """From breadth-first node order to the kernel's (parent's row band, column band, row half)."""
     places = [np.zeros(1, np.int64)]
-    row_band = column_band = places[0]
+    row_band: np.ndarray = places[0]
+    column_band: np.ndarray = places[0]
     for level in range(1, depth + 1):
         row_band = (2 * row_band[:, None] + [0, 1, 0, 1]).ravel()
         column_band = (2 * column_band[:, None] + [0, 0, 1, 1]).ravel()
