@@ -34,6 +34,7 @@ for row, (name, strokes) in zip(axes, STROKES.items(), strict=True):
     segmenter = TextureSegmenter().fit([image], [marks])
     for ax, label_map in zip(row, (marks, segmenter.predict([image])[0]), strict=False):
         plot.SegmentationDisplay(image, label_map).plot(ax=ax).legend_.remove()
+    row[0].contour(marks > 0, [0.5], colors="black", linewidths=1)
     row[2].imshow(segmenter.predict_proba([image])[0].max(axis=2), "gray", vmin=0.4, vmax=1)
     row[2].set_axis_off()
 for ax, title in zip(axes[0], ("Marks", "predict", "predict_proba: dark is doubtful"), strict=True):
