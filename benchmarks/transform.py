@@ -65,7 +65,7 @@ def peer_seconds(peer, images, wavelet, depth):
         for way in variants(peer, wavelet)
         for size in sizes
     }
-    return seconds(*min(trials, key=trials.get), images, 2) if trials else np.nan
+    return seconds(*min(trials, key=trials.get), images, 4) if trials else np.nan
 
 
 def main():
@@ -84,7 +84,7 @@ def main():
         np.testing.assert_allclose(
             energy.transform(images[:1]), expected, atol=1e-4 * expected.max()
         )
-        ours = best_seconds(lambda: energy.transform(images), 0.1)
+        ours = best_seconds(lambda: energy.transform(images), 0.1, 4)
         ratios = [peer_seconds(peer, images, wavelet, depth) / ours for peer in PEERS]
         leads.append(np.nanmin(ratios))
         cells = " | ".join("" if np.isnan(ratio) else f"{ratio:.1f}×" for ratio in ratios)

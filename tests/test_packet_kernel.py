@@ -50,6 +50,7 @@ def run_kernel(images, wavelet, depth, mode, fill, shrink=0):
 @example((1100, 9, 3, "db10", "periodization", "uint8"))
 @example((9, 2300, 2, "db3", "zero", "float32"))
 @example((32, 32, 5, "db20", "periodic", "float32"))
+@example((50, 33, 4, "db2", "periodization", "float32"))
 def test_equals_pywavelets_whatever_the_scratch_held(workload):
     height, width, depth, wavelet, mode, dtype = workload
     images = np.random.default_rng(height).integers(0, 256, (2, height, width)).astype(dtype)

@@ -24,6 +24,7 @@ from .packet_plan import (
     CHUNK,
     COLUMN_TABLE,
     HEIGHT,
+    PACKED,
     PITCH,
     RING,
     ROW_TABLE,
@@ -52,7 +53,8 @@ TURNED = LANES * LANES
 RUN = 64  # Vectors added up in single precision before their sum moves to double.
 NOISE = 1e-6  # Energies below this share of the largest are single-precision rounding.
 INPUT_NOISE = 1e-15  # And those below this share of the pixels were rounding already.
-ROW_OF_LANE = np.arange(LANES, dtype=np.float32) % CHUNK
+# With one row band in a chunk, and with one in each of its blocks.
+ROW_OF_LANE = np.array([np.arange(LANES) % CHUNK, np.arange(LANES) % BLOCK], np.float32)
 
 
 def packet_energies(
@@ -198,23 +200,25 @@ def _split_chunk(
     above_pitch, columns = item(levels, above + PITCH), item(levels, here + COLUMN_TABLE)
     rows = item(levels, here + ROW_TABLE) + 2 * CHUNK * chunk
     n_bands, is_stored = 1 << (level - 1), level < len(levels) - 1
+    n_packed, above_size = item(levels, here + PACKED), CHUNK * n_bands * above_pitch
     filtered = TURNED + n_bands * above_pitch * LANES
 
     # The last chunk may reach past the last row: those lanes count 0.
     zero, one = splat(np.float32(0)), splat(np.float32(1))
     n_rows = item(levels, here + HEIGHT) - CHUNK * chunk
-    counted = maximum(zero, minimum(one, splat(np.float32(n_rows)) - load(ROW_OF_LANE, 0)))
+    lane_rows = load(ROW_OF_LANE, LANES * (n_packed > 1))
+    counted = maximum(zero, minimum(one, splat(np.float32(n_rows)) - lane_rows))
 
-    for row_band in range(n_bands):
-        source = item(levels, above + RING) + row_band * CHUNK * n_bands * above_pitch
+    for row_band in range(n_bands // n_packed):
+        source = item(levels, above + RING) + row_band * n_packed * above_size
         for x in range(n_bands * above_pitch // LANES):
             for block in range(CHUNK // BLOCK):
-                row = block * BLOCK
+                row, band = (0, block) if n_packed > 1 else (block * BLOCK, 0)
                 out = (zero, zero, zero, zero, zero, zero, zero, zero)
                 if row < n_rows:
-                    at = source + x * CHUNK * LANES
+                    at = source + band * above_size + x * CHUNK * LANES
                     out = _filter(scratch, at, row_table, rows + 2 * row, taps)
-                _store_block(scratch, row * LANES, (CHUNK + row) * LANES, out)
+                _store_block(scratch, block * BLOCK * LANES, (CHUNK + block * BLOCK) * LANES, out)
             to = TURNED + x * LANES * LANES
             transpose(scratch, 0, to, to + CHUNK * LANES)
 

@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     n_sums: int
 
 
-HEIGHT, ROW_TABLE, WIDTH, PITCH, COLUMN_TABLE, RING, SUMS = range(7)
+HEIGHT, ROW_TABLE, WIDTH, PITCH, COLUMN_TABLE, RING, SUMS, PACKED = range(8)
 
 
 def _round_up(n: int, multiple: int) -> int:
@@ -137,7 +137,7 @@ def _sums_start(level: int) -> int:
 
 
 @lru_cache
-def _node_sums(depth: int) -> np.ndarray:
+def _node_sums(depth: int, n_packed: int) -> np.ndarray:
     """From breadth-first node order to the kernel's (parent's row band, column band, row half)."""
     places = [np.zeros(1, np.int64)]
     row_band: np.ndarray = places[0]
@@ -145,20 +145,24 @@ def _node_sums(depth: int) -> np.ndarray:
     for level in range(1, depth + 1):
         row_band = (2 * row_band[:, None] + [0, 1, 0, 1]).ravel()
         column_band = (2 * column_band[:, None] + [0, 0, 1, 1]).ravel()
-        vector = ((row_band // 2) << level) + column_band
-        places.append(_sums_start(level) + vector * LANES + row_band % 2 * CHUNK)
+        group, block = np.divmod(row_band // 2, n_packed if level == depth else 1)
+        vector = (group << level) + column_band
+        places.append(_sums_start(level) + vector * LANES + row_band % 2 * CHUNK + block * BLOCK)
     return np.concatenate(places)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def make_plan(height: int, width: int, depth: int, n_taps: int, mode: str) -> Plan:
     steps, row_tables, rows = _plan_rows(height, depth, n_taps, mode)
     column_table, columns = _plan_columns(width, depth, n_taps, mode)
     longest = max(pitch << level for level, (_, pitch, _) in enumerate(columns))
     at = (2 * longest + LANES) * LANES  # Past the two turned buffers and the tile.
+    # The last level of a deep tree has many bands of few rows: these share a chunk's blocks.
+    n_packed = CHUNK // BLOCK if depth > 1 and rows[-1][0] <= BLOCK else 1
     levels, row_table = [], [np.empty(0, np.int64)]
     for level, ((*row_part, n_slots), column_part) in enumerate(zip(rows, columns, strict=True)):
-        levels.append((*row_part, *column_part, at, _sums_start(level)))
+        packed = n_packed if level == depth else 1
+        levels.append((*row_part, *column_part, at, _sums_start(level), packed))
         slot_size = CHUNK * column_part[1] * 4**level
         if level < depth:
             slot, place = row_tables[level]
@@ -170,7 +174,7 @@ def make_plan(height: int, width: int, depth: int, n_taps: int, mode: str) -> Pl
         np.concatenate(row_table),
         column_table,
         np.array(levels),
-        _node_sums(depth),
+        _node_sums(depth, n_packed),
         n_scratch=at + LANES,
-        n_sums=_sums_start(depth + 1),
+        n_sums=_sums_start(depth) + max(LANES, 4**depth * CHUNK // n_packed),
     )
