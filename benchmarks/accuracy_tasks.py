@@ -48,14 +48,16 @@ def turned_tile(plate, rng, side=128):
 
 
 def rotated(plates, names, rng):
-    """The training tiles are fixed, so there is one split."""
+    """The top half has just 10 tiles to train on. Each split tests 10 of 30 turned ones."""
     images = []
     for plate in plates:
-        images += tiles(plate)[:10] + [turned_tile(plate, rng) for _ in range(10)]
-    is_train = np.arange(len(images)) % 20 < 10
-    split = (np.flatnonzero(is_train), np.flatnonzero(~is_train))
+        images += tiles(plate)[:10] + [turned_tile(plate, rng) for _ in range(30)]
+    upright, turned = np.hsplit(np.arange(len(images)).reshape(-1, 40), [10])
+    splits = [
+        (upright.ravel(), rng.permuted(turned, axis=1)[:, :10].ravel()) for _ in range(N_SPLITS)
+    ]
     title = "Brodatz, trained upright, tested at random angles"
-    return Task(title, "rotated", images, names.repeat(20), [split], rotation_invariant=True)
+    return Task(title, "turned", images, names.repeat(40), splits, rotation_invariant=True)
 
 
 def paper(plates, names, rng):
