@@ -32,7 +32,7 @@ class DominantChannelClassifier(NearestTemplateClassifier):
     classes_ : ndarray of shape (n_classes,)
     pruner_ : transformer
         The fitted pruner.
-    template_energies_ : ndarray of shape (n_classes, n_features_in_)
+    template_energies_ : ndarray of shape (n_classes, n_features)
         Each class's mean energies, and NaN outside its tree.
     template_counts_ : ndarray of shape (n_classes,)
         The number of samples of each class, or their total weight.

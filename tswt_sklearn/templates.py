@@ -30,7 +30,7 @@ class StructureTemplateClassifier(NearestTemplateClassifier):
         Each template's class. Templates are sorted by it.
     template_structures_ : ndarray of shape (n_templates, d)
         Each template's structure vector.
-    template_energies_ : ndarray of shape (n_templates, n_features_in_)
+    template_energies_ : ndarray of shape (n_templates, n_features)
         Each template's energy map.
     template_counts_ : ndarray of shape (n_templates,)
         The number of samples behind each template, or their total weight.
