@@ -10,3 +10,4 @@ myst_heading_anchors = 3
 autodoc_typehints = "none"
 napoleon_use_ivar = True
 napoleon_use_rtype = False
+strip_signature_backslash = True  # Keeps the underscore that ends a fitted attribute.

@@ -157,7 +157,7 @@ def test_grey_among_colour_has_no_tint(rng):
 
 
 def as_planes(image):
-    return Planes(Batch(np.ma.atleast_3d(image)[None], [0]), None)
+    return Planes(Batch(np.ma.atleast_3d(image)[None], [0]), "all")
 
 
 @pytest.mark.parametrize("n_scales", [1, 3, 5])

@@ -11,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from tswt_sklearn import (
     BottomUpPruner,
     StructureTemplateClassifier,
+    TextureFeatures,
     WaveletPacketEnergy,
     structure_vectors,
 )
@@ -115,6 +116,16 @@ def test_the_use_of_colour_is_fixed_at_fit(grey, rgb):
     np.testing.assert_array_equal(model.fit(grey).transform(rgb), energies(rgb))
 
 
+def test_equal_channels_and_opaque_alpha_are_no_colour(grey, rgb):
+    def opaque(images):
+        return np.pad(images, [(0, 0)] * 3 + [(0, 1)], constant_values=255)
+
+    features, as_rgb = TextureFeatures().fit_transform, grey[..., None].repeat(3, axis=3)
+    for images in (as_rgb, opaque(as_rgb), opaque(grey[..., None])):
+        np.testing.assert_allclose(features(images), features(grey), atol=1e-6)
+    np.testing.assert_array_equal(features([rgb[0], *opaque(rgb[1:])]), features(rgb))
+
+
 def test_unsigned_types_are_scaled_and_others_are_not(grey):
     expected = energies(img_as_float(grey))
     same(energies(grey), expected)
@@ -178,6 +189,7 @@ def test_pil_images(grey, rgb):
         (np.where(np.eye(9), np.nan, 1), "NaN"),
         (np.where(np.eye(9), -np.inf, 1), "infinity"),
         (np.full((9, 9), np.inf), "infinity"),
+        (np.where(np.eye(9), np.finfo("f4").min, 1), "no data"),
         (np.ones((9, 9), complex), "complex"),
         (np.ones((0, 9)), "empty"),
         (None, "neither an image nor a path"),

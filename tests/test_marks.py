@@ -69,3 +69,14 @@ def test_a_dense_label_image_keeps_its_thin_classes(tmp_path):
     labels[:20] = np.arange(2, 22)
     Image.fromarray(labels).save(tmp_path / "marks.png")
     np.testing.assert_array_equal(read_marks(tmp_path / "marks.png").marks, labels)
+
+
+def test_a_thin_stroke_beside_another_is_a_class(tmp_path):
+    pixels = np.zeros((40, 40, 3), np.uint8)
+    pixels[5:15, 5:30, 0] = pixels[15:17, 5:30, 1] = pixels[25:35, 5:30, 2] = 255
+    Image.fromarray(pixels).save(tmp_path / "marks.png")
+    assert list(read_marks(tmp_path / "marks.png").colors.values()) == [
+        "#0000ff",
+        "#00ff00",
+        "#ff0000",
+    ]

@@ -127,7 +127,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
             raise ValueError(f"Got {n_images} images and {n_labels} labels: each needs one.")
         has_room = n_images < MAX_LANDMARKS  # Among the landmarks, for more than whole images.
         copies = ZOOMS * (2 * n_images < MAX_LANDMARKS) + TURNS * bool(self.rotation_invariant)
-        views = self._fit_images(images, partial(view_features, has_room, copies), gray=False)
+        views = self._fit_images(images, partial(view_features, has_room, copies))
         return views, view_kinds(has_room, copies)
 
     def _fit_views(

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from . import _tree
 from ._checks import check_flag, check_integer, check_option
-from ._images import ImageTransformer, Planes
+from ._images import Channels, ImageTransformer, Planes
 from ._kernels.packet_energy import interleave_taps, packet_energies
 from ._kernels.packet_plan import MODES
 
 MAX_DEPTH = 8
+_CHANNELS: dict[str, Channels] = {"gray": 1, "separate": "all"}
 
 
 class WaveletPacketEnergy(ImageTransformer):
@@ -91,13 +92,13 @@ class WaveletPacketEnergy(ImageTransformer):
         """Check the images, and record their channels and scale. `y` is ignored."""
         self._check_parameters()
         check_only = partial(_check_planes, depth=self.depth)
-        self._fit_images(X, check_only, gray=self.color == "gray")
+        self._fit_images(X, check_only, _CHANNELS[self.color])
         return self
 
     def fit_transform(self, X: Any, y: ArrayLike | None = None) -> np.ndarray:
         """`fit` and `transform`, reading each image once."""
         self._check_parameters()
-        return self._fit_images(X, self._describer(), gray=self.color == "gray")
+        return self._fit_images(X, self._describer(), _CHANNELS[self.color])
 
     def transform(self, X: Any) -> np.ndarray:
         """Energies of an array or a list of images or paths, as (n_images, n_nodes * n_trees)."""
@@ -110,7 +111,7 @@ class WaveletPacketEnergy(ImageTransformer):
 
     def _check_parameters(self) -> None:
         self._describer()
-        check_option("color", self.color, ("gray", "separate"))
+        check_option("color", self.color, _CHANNELS)
 
     def _check_state(self) -> None:
         super()._check_state()

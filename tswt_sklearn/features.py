@@ -95,7 +95,7 @@ class TextureFeatures(ImageTransformer):
     def _fit(self, X: Any, describe: partial[np.ndarray] | None) -> np.ndarray:
         check_integer("n_scales", self.n_scales, 1, MAX_SCALES)
         check_flag("rotation_invariant", self.rotation_invariant)
-        rows = self._fit_images(X, describe, gray=False)
+        rows = self._fit_images(X, describe)
         self.feature_names_ = feature_names(
             self.n_scales, self.n_channels_, self.rotation_invariant
         )

@@ -133,7 +133,7 @@ class TextureSegmenter(ImageEstimator):
         self._check_parameters()
         images = self._open(X, reset=True)
         marks = Marks(y, len(images))
-        shapes = self._fit_images(images, _shapes, gray=False)
+        shapes = self._fit_images(images, _shapes)
         windows, labels = examples.find_windows(marks, shapes)
         classes = labels if marks.names is None else marks.names
         names = feature_names(self.n_scales, self.n_channels_, self.rotation_invariant)
@@ -175,6 +175,11 @@ class TextureSegmenter(ImageEstimator):
         marks = Marks(y, len(images))
         if marks.names is not None:
             known = dict(zip(self.classes_.tolist(), self.labels_.tolist(), strict=True))
+            if known.keys().isdisjoint(marks.names.tolist()):
+                raise ValueError(
+                    f"None of the classes {marks.names.tolist()} was seen in fit. To cross-validate "
+                    "on example images, pass cv=StratifiedKFold()."
+                )
             unknown = min(set(range(1, MAX_CLASSES + 2)) - set(known.values()))
             values = np.array([known.get(name, unknown) for name in marks.names.tolist()])
             marks.values = values[marks.values - 1]

@@ -3,10 +3,11 @@
 from .base import ImageEstimator, ImageTransformer
 from .collection import open_images
 from .files import IMAGE_SUFFIXES, read_image, read_palette
-from .planes import Planes
+from .planes import Channels, Planes
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "Channels",
     "ImageEstimator",
     "ImageTransformer",
     "Planes",

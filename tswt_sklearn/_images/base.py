@@ -12,7 +12,7 @@ from .._checks import check_array_state, check_integer
 from .._parallel import one_blas_thread
 from .collection import Images, open_images
 from .loop import Describe, checked_planes, described, join, regroup
-from .planes import Planes
+from .planes import Channels, Planes
 from .scales import Peaks, check_one_scale
 
 Finish = Callable[[np.ndarray], np.ndarray]
@@ -36,7 +36,9 @@ class ImageEstimator(BaseEstimator):
         tags.input_tags.three_d_array = self.image_shape is None
         return tags
 
-    def _fit_images(self, X: Any, describe: Describe | None = None, *, gray: bool) -> np.ndarray:
+    def _fit_images(
+        self, X: Any, describe: Describe | None, n_channels: Channels = "used"
+    ) -> np.ndarray:
         """Learn the input's channels and scale, and describe each image in the same pass.
 
         `describe` runs in the workers, and gives an array with one entry for each image.
@@ -44,7 +46,7 @@ class ImageEstimator(BaseEstimator):
         if self.n_jobs is not None:
             check_integer("n_jobs", self.n_jobs)
         images = self._open(X, reset=True)
-        rows, channels, peaks = self._survey(images, describe, 1 if gray else None)
+        rows, channels, peaks = self._survey(images, describe, n_channels)
         if len(channels) > 1:  # Grey among colour: only now is it known what to promote it to.
             rows, channels, peaks = self._survey(images, describe, max(channels))
         self.n_channels_, self.peak_range_ = max(channels), peaks
@@ -98,7 +100,7 @@ class ImageEstimator(BaseEstimator):
         return open_images(X, self.channel_axis, self.image_shape)
 
     def _survey(
-        self, images: Images, describe: Describe | None, n_channels: int | None
+        self, images: Images, describe: Describe | None, n_channels: Channels
     ) -> tuple[np.ndarray, set[int], Peaks]:
         """The rows, of use only if all images have the same channels; those; and the peaks."""
         channels: set[int] = set()

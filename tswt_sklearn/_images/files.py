@@ -198,11 +198,11 @@ def _split_alpha(pixels: np.ndarray, has_alpha: bool) -> tuple[np.ndarray, np.nd
 
 
 def _as_shown(pixels: np.ndarray, hidden: np.ndarray | None, orientation: int) -> np.ndarray:
-    if pixels.shape[2:] == (1,) or (pixels.shape[2:] == (3,) and _is_grey(pixels, hidden)):
-        pixels = pixels[..., 0]
     if hidden is not None and hidden.any():
         mask = hidden if pixels.ndim == 2 else np.repeat(hidden[..., None], pixels.shape[2], axis=2)
         pixels = np.ma.array(pixels, mask=mask)
+    if pixels.shape[2:] == (1,) or (pixels.shape[2:] == (3,) and is_grey(pixels)):
+        pixels = pixels[..., 0]
     if orientation in (5, 6, 7, 8):
         pixels = pixels.swapaxes(0, 1)
     if orientation in (3, 4, 7, 8):
@@ -210,10 +210,10 @@ def _as_shown(pixels: np.ndarray, hidden: np.ndarray | None, orientation: int) -
     return pixels[:, ::-1] if orientation in (2, 3, 6, 7) else pixels
 
 
-def _is_grey(rgb: np.ndarray, hidden: np.ndarray | None) -> bool:
-    for rows in (slice(1), slice(None)):  # The first row settles it for most colour images.
-        red, green, blue = rgb[rows, :, 0], rgb[rows, :, 1], rgb[rows, :, 2]
-        grey = (red == green) & (green == blue)
-        if not (grey if hidden is None else grey | hidden[rows]).all():
+def is_grey(rgb: np.ndarray) -> bool:
+    """Whether the first three channels are equal at every visible pixel of (..., H, W, C)."""
+    for top in range(0, rgb.shape[-3], 16):  # The first strip settles it for most colour images.
+        red, green, blue = (rgb[..., top : top + 16, :, band] for band in range(3))
+        if not np.ma.filled((red == green) & (green == blue), True).all():
             return False
     return True

@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from .._parallel import count_workers, map_in_order
 from .collection import Images
-from .planes import Planes
+from .planes import Channels, Planes
 from .scales import Peaks, check_fitted_scale, scale_example
 
 Describe = Callable[[Planes], np.ndarray]
@@ -30,7 +30,7 @@ class Described(NamedTuple):
 def described(
     images: Images,
     describe: Describe | None,
-    n_channels: int | None,
+    n_channels: Channels,
     fitted: Peaks | None,
     n_jobs: int | None,
     verbose: bool,
@@ -41,7 +41,7 @@ def described(
     return _with_progress(batches, len(images)) if verbose else batches
 
 
-def checked_planes(part: Images, n_channels: int | None, fitted: Peaks | None) -> Iterator[Planes]:
+def checked_planes(part: Images, n_channels: Channels, fitted: Peaks | None) -> Iterator[Planes]:
     for batch in part.batches():
         planes = Planes(batch, n_channels)
         if fitted is not None:
@@ -77,7 +77,7 @@ def regroup(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def _describe_part(
-    describe: Describe | None, n_channels: int | None, fitted: Peaks | None, part: Images
+    describe: Describe | None, n_channels: Channels, fitted: Peaks | None, part: Images
 ) -> list[Described]:
     results = []
     for planes in checked_planes(part, n_channels, fitted):

@@ -1,13 +1,17 @@
 """A batch of images as the kernels want it: checked, contiguous planes of four pixel types."""
 
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
 from .._kernels.pixels import luminance, survey
 from .collection import BATCH_VALUES, MAX_COLOUR_CHANNELS, Batch, image_name
+from .files import is_grey
+
+Channels = int | Literal["all", "used"]
 
 _WHOLE = slice(None)
+_NO_DATA = (3.4e38, 3.41e38)  # The largest float32, with which rasters fill their gaps.
 # (kind, bytes): the type that kernels get, and the value of one step. All else is float64.
 _PIXEL_TYPES = {
     ("b", 1): (np.uint8, 1.0),
@@ -21,8 +25,8 @@ _PIXEL_TYPES = {
 class Planes:
     """Images of one shape, known to be finite and not empty.
 
-    `n_channels` is how many planes each image gives: 1 takes the luminance, a larger number
-    promotes grey images, and None keeps what they have.
+    `n_channels` is how many planes each image gives: 1 takes the luminance, and a larger
+    number promotes grey images. "all" keeps what they have; "used" keeps what tells something.
 
     Attributes
     ----------
@@ -33,10 +37,12 @@ class Planes:
     peaks : the lowest and highest of the images' largest magnitudes, in units
     """
 
-    def __init__(self, batch: Batch, n_channels: int | None) -> None:
+    def __init__(self, batch: Batch, n_channels: Channels) -> None:
         pixels, self._origins = batch
         n_images, height, width, n_bands = pixels.shape
-        self.shape = (n_images, n_channels or n_bands, height, width)
+        if isinstance(n_channels, str):
+            n_channels = _used_bands(pixels) if n_channels == "used" and pixels.size else n_bands
+        self.shape = (n_images, n_channels, height, width)
         self._check_layout(pixels)
         kind = (pixels.dtype.kind, pixels.dtype.itemsize)
         self._dtype, self.unit = _PIXEL_TYPES.get(kind, (np.float64, 1.0))
@@ -86,7 +92,7 @@ class Planes:
                 '(WaveletPacketEnergy needs color="separate"), or pass channel_axis if its bands '
                 "are on another axis."
             )
-        is_opaque_rgb = (n_channels, n_bands) == (3, 4) and not np.ptp(pixels[..., 3])
+        is_opaque_rgb = (n_channels, n_bands) == (3, 4) and _used_bands(pixels) < 4
         if n_channels > 1 and n_bands not in (1, n_channels) and not is_opaque_rgb:
             raise ValueError(
                 f"{self.name()} has {n_bands} channels, and the training images have {n_channels}. "
@@ -125,7 +131,21 @@ class Planes:
             raise ValueError(
                 f"{self.name(image)} contains NaN or infinity. Fill those pixels, or crop them."
             )
+        if _NO_DATA[0] <= highest_peak <= _NO_DATA[1]:
+            image = np.abs(self.statistics).max(axis=(1, 2)).argmax()
+            raise ValueError(
+                f'{self.name(image)} holds ±3.4e38, which stands for "no data". Mask or fill those '
+                "pixels."
+            )
         self.peaks = (lowest_peak * self.unit, highest_peak * self.unit)
+
+
+def _used_bands(pixels: np.ndarray) -> int:
+    """The bands but for a constant alpha, or 1 for grey that is stored as RGB."""
+    n_bands = pixels.shape[3]
+    if n_bands in (2, 4) and pixels[..., -1].min() == pixels[..., -1].max():
+        n_bands -= 1
+    return 1 if n_bands == 3 and is_grey(pixels) else n_bands
 
 
 def _for_kernel(array: np.ndarray, dtype: type) -> np.ndarray:

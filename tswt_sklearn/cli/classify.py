@@ -200,7 +200,8 @@ def features(
     if kind == "texture" or color == "separate":
         fits = common.in_groups(lambda group: clone(transformer).fit(group), files, lambda _: None)
         n_channels = max((fitted.n_channels_ for _, fitted in fits), default=1)
-    # A blank with a peak of 8 lies between the two scales that a fitted transformer tells apart.
-    transformer.fit([np.full((2**MAX_DEPTH, 2**MAX_DEPTH, n_channels), 8, np.float32)])
+    # A peak of 8 lies between the two scales that a fitted transformer tells apart.
+    shape = (2**MAX_DEPTH, 2**MAX_DEPTH, n_channels)
+    transformer.fit([np.linspace(0, 8, np.prod(shape), dtype=np.float32).reshape(shape)])
     header = transformer.get_feature_names_out()
     common.write_csv(header, lambda group: transformer.transform(group).tolist(), files)

@@ -28,6 +28,8 @@ def read_marks(path: str | os.PathLike[str]) -> Bunch:
         as are the indices of a palette that starts with black. Other colours are numbered from 1.
         ``colors`` maps the label of each colour to its ``"#rrggbb"``.
     """
+    if os.fspath(path).lower().endswith((".jpg", ".jpeg", ".jfif")):
+        raise ValueError(f"{path} is a JPEG, which smears labels into others. {_ADVICE}")
     image = read_image(path)
     # On a transparent ground black is a stroke like any other, so it cannot be label 0.
     has_black_strokes = np.ma.is_masked(image) and image.min() == 0
@@ -37,7 +39,10 @@ def read_marks(path: str | os.PathLike[str]) -> Bunch:
             raise ValueError(f"{path} holds fractions, and labels must be whole numbers.")
         is_painted = labels.dtype == np.uint8 and labels.max() > _DARK
         labels = labels.astype(np.int32)
-        return Bunch(marks=_flat_paint(labels, path) if is_painted else labels, colors={})
+        if is_painted:
+            codes = np.where(labels > 0, _colour_codes(np.dstack([labels] * 3)), 0)
+            labels[_flat_paint(codes, path) == 0] = 0
+        return Bunch(marks=labels, colors={})
     if image.shape[2:] not in ((), (3,)):
         raise ValueError(f"{path} has {image.shape[2]} bands. {_ADVICE}")
 
@@ -84,7 +89,10 @@ def _flat_paint(codes: np.ndarray, path: str | os.PathLike[str]) -> np.ndarray:
     lowest_paint = ndimage.minimum_filter(np.where(is_painted, codes, values[-1]), 3)[is_painted]
     is_flat = np.bincount(owners, lowest == highest) > 0
     is_alone = np.bincount(owners, lowest_paint == highest) > sizes / 2
-    is_kept = (is_flat | is_alone)[owners]
+    is_class = is_flat | is_alone
+    if len(values) <= _FEW:  # Perhaps a hard brush: a thin stroke beside another is a class too.
+        is_class |= ~_are_blends(values, values[is_class])
+    is_kept = is_class[owners]
     strokes, n_strokes = ndimage.label(is_painted, np.ones((3, 3)))
     loses_strokes = len(np.unique(strokes[is_painted][is_kept])) < n_strokes
     if loses_strokes or is_kept.mean() < (0.25 if has_ground else 1):
@@ -94,3 +102,11 @@ def _flat_paint(codes: np.ndarray, path: str | os.PathLike[str]) -> np.ndarray:
         )
     codes[is_painted] *= is_kept
     return codes
+
+
+def _are_blends(codes: np.ndarray, paints: np.ndarray) -> np.ndarray:
+    """Whether each colour lies on the way from one paint to another, or to black."""
+    colours, ends = ((x[:, None] - 1) >> [16, 8, 0] & 255 for x in (codes, np.append(paints, 1)))
+    shares = np.linspace(0, 1, 256)[:, None, None, None]
+    blends = (shares * ends[:, None] + (1 - shares) * ends).reshape(-1, 3)
+    return np.array([np.abs(blends - colour).max(axis=1).min() <= 2 for colour in colours])
