@@ -353,3 +353,13 @@ def test_bad_parameters_are_named(name, value):
 def test_an_image_on_another_scale_is_refused(model):
     with pytest.raises(ValueError, match="another scale"):
         model.predict([IMAGE.astype(float)])
+
+
+def test_a_widely_marked_class_does_not_crowd_out_dabs():
+    scores = []
+    for seed in range(6):
+        mosaic = make_mosaic(TEXTURES, shape=(192, 192), mark_size=8, random_state=seed)
+        is_grass = mosaic.labels == 2
+        model = TextureSegmenter().fit([mosaic.image], [np.where(is_grass, 2, mosaic.marks)])
+        scores.append(model.score([mosaic.image], [mosaic.labels * ~is_grass]))
+    assert np.mean(scores) > 0.9

@@ -57,7 +57,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     n_channels_ : int
         Channels of the training images. With 1, colour images are read as their luminance.
     peak_range_ : tuple of float
-        Lowest and highest peak among the training images. Images on another scale are refused.
+        Lowest and highest peak among the training images, to tell 0-to-1 from 0-to-255 input.
 
     Examples
     --------

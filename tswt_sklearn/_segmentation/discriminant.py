@@ -35,12 +35,18 @@ class Model(NamedTuple):
 
 
 def fit_discriminant(
-    cells: np.ndarray, pooled: np.ndarray, kinds: np.ndarray, weights: np.ndarray, shrinkage: float
+    cells: np.ndarray,
+    pooled: np.ndarray,
+    kinds: np.ndarray,
+    weights: np.ndarray,
+    shrinkage: float,
+    allowances: np.ndarray,
 ) -> Discriminant:
     """Shrinkage LDA on features in units of their resolution.
 
     `pooled` is each cell's mean with its neighbours. Most of the covariance comes from that, since
-    noise between neighbours will be smoothed away, and slow drift will not.
+    noise between neighbours will be smoothed away, and slow drift will not. `allowances` is the
+    squared distance, for each feature, that each kind is forgiven.
     """
     weights = (weights / weights.sum()).astype(np.float32)
     members = (kinds == np.arange(kinds.max() + 1)[:, None]) * weights
@@ -60,13 +66,14 @@ def fit_discriminant(
         np.mean((cells[some] - pooled[some]) ** 2, axis=0) * UNSEEN_CELLS * len(means) / len(cells)
     )
     variance = shrinkage * np.diag(covariance) + unseen + 1
+    n_noisy = np.sum(np.diag(covariance) / (np.diag(covariance) + unseen + 1))  # features
     covariance *= 1 - shrinkage
     covariance[np.diag_indices_from(covariance)] += variance
 
     centre = means.mean(axis=0, dtype=np.float64)
     factor = cho_factor(covariance.T, overwrite_a=True, check_finite=False)
     coef = cho_solve(factor, (means - centre).T, check_finite=False).T
-    return Discriminant(coef, -np.sum(coef * (means + centre), axis=1) / 2)
+    return Discriminant(coef, (n_noisy * allowances - np.sum(coef * (means + centre), axis=1)) / 2)
 
 
 def find_kinds(

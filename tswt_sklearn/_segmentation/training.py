@@ -20,6 +20,7 @@ MARKS_WEIGHT = 0.5  # beside 1 for the grown cells, so that a class cannot drift
 INSIDE = 5  # The square around a cell that must be of one class. Busy textures spill a little.
 GROWN_CELLS = 320  # for a class, in a window
 SMALL_CLASS_POWER = 0.3
+IMBALANCE, ALLOWANCE = np.log([3, 24]), 0.5  # The allowance rises over these ratios of cells.
 LEAST_SMOOTHNESS = 0.25
 LOST_MARKS = 0.1  # The share of a class's marks that smoothing may cost.
 
@@ -100,14 +101,18 @@ def _fit(
     kinds = np.concatenate([part.kinds for part in parts])
     sizes = np.concatenate([part.sizes for part in parts])
     classes, marked = kind_classes[kinds], slice(len(parts[0].kinds))
+    n_marked, n_cells = np.bincount(classes[marked]), np.bincount(classes)
     totals = np.bincount(classes, sizes)
     weights = sizes / totals[classes]
-    weights[marked] += MARKS_WEIGHT / np.bincount(classes[marked])[classes[marked]]
+    weights[marked] += MARKS_WEIGHT / n_marked[classes[marked]]
     # Small regions are the easiest to lose, so their noise counts for more.
     weights *= np.maximum(totals, 16)[classes] ** -SMALL_CLASS_POWER
     rows = np.concatenate([part.rows[:, columns] for part in parts])
     pooled = np.concatenate([part.pooled[:, columns] for part in parts])
-    return fit_discriminant(rows, pooled, kinds, weights, shrinkage)
+    # The mean of a dab is off, so until it has grown it would lose ground to a widely marked class.
+    imbalance = np.minimum(n_marked.max() / n_marked, n_cells.max() / n_cells)
+    allowances = np.interp(np.log(imbalance), IMBALANCE, (0, ALLOWANCE))[kind_classes]
+    return fit_discriminant(rows, pooled, kinds, weights, shrinkage, allowances)
 
 
 def _score(
