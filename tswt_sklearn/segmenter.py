@@ -177,8 +177,8 @@ class TextureSegmenter(ImageEstimator):
             known = dict(zip(self.classes_.tolist(), self.labels_.tolist(), strict=True))
             if known.keys().isdisjoint(marks.names.tolist()):
                 raise ValueError(
-                    f"None of the classes {marks.names.tolist()} was seen in fit. To cross-validate "
-                    "on example images, pass cv=StratifiedKFold()."
+                    f"None of the classes {marks.names.tolist()} was seen in fit. "
+                    "To cross-validate on example images, pass cv=StratifiedKFold()."
                 )
             unknown = min(set(range(1, MAX_CLASSES + 2)) - set(known.values()))
             values = np.array([known.get(name, unknown) for name in marks.names.tolist()])
