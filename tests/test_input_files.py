@@ -122,6 +122,15 @@ def test_a_cmyk_jpeg_looks_as_it_should(tmp_path):
     assert np.abs(read_image(tmp_path / "a.jpg") - RGB.astype(int)).max() <= 3
 
 
+@pytest.mark.parametrize("planar", [False, True])
+def test_a_deep_cmyk_tiff_keeps_its_bits(tmp_path, planar):
+    inks = np.array([[[1, 2, 65535, 0], [0, 13107, 65535, 13107]]], np.uint16).repeat(5, axis=0)
+    stored, layout = (inks.transpose(2, 0, 1), "separate") if planar else (inks, "contig")
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="separated", planarconfig=layout)
+    # 13107 is a fifth, which leaves 0.8 of the light, and 0.64 with black on top.
+    assert read_image(tmp_path / "a.tif")[0].tolist() == [[65534, 65533, 0], [52428, 41942, 0]]
+
+
 def test_a_phones_jpeg_with_a_preview_is_one_image(tmp_path):
     preview = [Image.new("RGB", (8, 8))]
     pillow("RGB", RGB, format="MPO", save_all=True, append_images=preview)(tmp_path / "a.jpg")

@@ -151,8 +151,10 @@ def _read_tiff(file: io.BufferedReader) -> np.ndarray:
         if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
             raise ValueError("the file is truncated.")
         is_jpeg = page.compression == tifffile.COMPRESSION.JPEG and page.samplesperpixel == 3
-        if not (page.photometric in _PLAIN_TIFFS or is_jpeg) or page.bitspersample in (2, 4):
-            return _read_with_pillow(file)  # Palettes, CMYK and the like.
+        is_deep_cmyk = page.photometric == tifffile.PHOTOMETRIC.SEPARATED and page.dtype == "u2"
+        is_plain = page.photometric in _PLAIN_TIFFS and page.bitspersample not in (2, 4)
+        if not (is_plain or is_jpeg or is_deep_cmyk):
+            return _read_with_pillow(file)  # Palettes, 8-bit CMYK and the like.
         pixels = page.asarray(maxworkers=1)
         if page.axes.startswith("S"):
             pixels = np.moveaxis(pixels, 0, -1)
@@ -168,8 +170,18 @@ def _read_tiff(file: io.BufferedReader) -> np.ndarray:
             gaps.append(np.atleast_3d(is_gap).all(axis=2))
         if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
             pixels = invert(pixels)
+        if is_deep_cmyk:
+            pixels = _cmyk_to_rgb(pixels)
         hidden = reduce(np.logical_or, gaps) if gaps else None
         return _as_shown(pixels, hidden, page.tags.valueof("Orientation", 1))
+
+
+def _cmyk_to_rgb(inks: np.ndarray) -> np.ndarray:
+    """Pillow's rule, at 16 bits."""
+    if inks.shape[2:] != (4,):
+        raise ValueError("its inks are not just CMYK. Save it as RGB or grey.")
+    light = invert(inks).astype(np.uint32)
+    return ((light[..., :3] * light[..., 3:] + 32767) // 65535).astype(np.uint16)
 
 
 def _check_size(height: int, width: int, n_bands: int = 1) -> None:
