@@ -31,6 +31,15 @@ def test_strokes_of_flat_colours(tmp_path, mode, ground, colors, soft):
     assert painted.marks[[25, 50, 75], 50].tolist() == [1, 0, 2]
 
 
+@pytest.mark.parametrize(("dtype", "unit"), [(np.uint8, 1), (np.uint8, 4), (np.uint16, 1000)])
+def test_soft_grey_strokes_are_two_classes_however_dark(tmp_path, dtype, unit):
+    pixels = np.array(strokes("L", 0, [30, 60], soft=True), dtype) * unit
+    Image.fromarray(pixels).save(tmp_path / "marks.png")
+    marks = read_marks(tmp_path / "marks.png").marks
+    assert np.unique(marks).tolist() == [0, 30 * unit, 60 * unit]
+    assert marks[[25, 50, 75], 50].tolist() == [30 * unit, 0, 60 * unit]
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 def test_a_label_image_keeps_its_values(tmp_path, dtype):
     labels = np.zeros((60, 20), dtype)

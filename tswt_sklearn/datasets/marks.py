@@ -10,7 +10,7 @@ from sklearn.utils import Bunch
 from .._images import read_image, read_palette
 
 MAX_COLOURS = 64
-_DARK = 64  # Nobody paints in greys up to this, so a file with no others holds plain labels.
+_DARK = 64  # Greys up to this are plain labels, unless they have soft edges.
 _GROUND_SHARE = 0.6
 _FEW = 12
 _ADVICE = "Paint a few flat colours on a black or transparent ground, and save as PNG."
@@ -42,6 +42,8 @@ def read_marks(path: str | os.PathLike[str]) -> Bunch:
         if is_painted:
             codes = np.where(labels > 0, _colour_codes(np.dstack([labels] * 3)), 0)
             labels[_flat_paint(codes, path) == 0] = 0
+        elif _has_soft_edges(labels):
+            labels = _flat_paint(labels, path)
         return Bunch(marks=labels, colors={})
     if image.shape[2:] not in ((), (3,)):
         raise ValueError(f"{path} has {image.shape[2]} bands. {_ADVICE}")
@@ -73,7 +75,7 @@ def _colour_codes(rgb: np.ndarray) -> np.ndarray:
 
 
 def _flat_paint(codes: np.ndarray, path: str | os.PathLike[str]) -> np.ndarray:
-    """Drop soft edges: the values that fill no 3×3 block, and mostly lie beside other paint."""
+    """Drop soft edges, and refuse what is not paint on a ground."""
     is_painted = codes != 0
     values, owners, sizes = np.unique(codes[is_painted], return_inverse=True, return_counts=True)
     if sizes.max(initial=0) > _GROUND_SHARE * codes.size:
@@ -81,15 +83,10 @@ def _flat_paint(codes: np.ndarray, path: str | os.PathLike[str]) -> np.ndarray:
             f"One colour fills {sizes.max() / codes.size:.0%} of {path}, so it seems to be the "
             f"ground. {_ADVICE} If it is a class, save the marks as grey values 1, 2, 3 and so on."
         )
-    has_ground = is_painted.mean() < 0.9
+    has_ground = _has_ground(codes)
     if not len(values) or (not has_ground and len(values) <= _FEW):
         return codes
-    highest = ndimage.maximum_filter(codes, 3)[is_painted]
-    lowest = ndimage.minimum_filter(codes, 3)[is_painted]
-    lowest_paint = ndimage.minimum_filter(np.where(is_painted, codes, values[-1]), 3)[is_painted]
-    is_flat = np.bincount(owners, lowest == highest) > 0
-    is_alone = np.bincount(owners, lowest_paint == highest) > sizes / 2
-    is_class = is_flat | is_alone
+    is_class = _are_solid(codes, owners)
     if len(values) <= _FEW:  # Perhaps a hard brush: a thin stroke beside another is a class too.
         is_class |= ~_are_blends(values, values[is_class])
     is_kept = is_class[owners]
@@ -102,6 +99,31 @@ def _flat_paint(codes: np.ndarray, path: str | os.PathLike[str]) -> np.ndarray:
         )
     codes[is_painted] *= is_kept
     return codes
+
+
+def _has_ground(codes: np.ndarray) -> bool:
+    return bool(np.count_nonzero(codes) < 0.9 * codes.size)
+
+
+def _has_soft_edges(labels: np.ndarray) -> bool:
+    """Whether these are many shades around a few strokes, rather than many classes."""
+    if not _has_ground(labels):
+        return False
+    values, owners = np.unique(labels[labels != 0], return_inverse=True)
+    return len(values) > _FEW and bool(_are_solid(labels, owners).mean() < 0.5)
+
+
+def _are_solid(codes: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """Whether each value fills a 3×3 block, or mostly lies apart from other paint.
+
+    `owners` numbers the value of each painted pixel.
+    """
+    is_painted = codes != 0
+    highest = ndimage.maximum_filter(codes, 3)[is_painted]
+    lowest = ndimage.minimum_filter(codes, 3)[is_painted]
+    lowest_paint = ndimage.minimum_filter(np.where(is_painted, codes, codes.max()), 3)[is_painted]
+    is_flat = np.bincount(owners, lowest == highest) > 0
+    return is_flat | (np.bincount(owners, lowest_paint == highest) > np.bincount(owners) / 2)
 
 
 def _are_blends(codes: np.ndarray, paints: np.ndarray) -> np.ndarray:
