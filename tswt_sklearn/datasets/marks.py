@@ -77,7 +77,7 @@ def _colour_codes(rgb: np.ndarray) -> np.ndarray:
 def _flat_paint(codes: np.ndarray, path: str | os.PathLike[str]) -> np.ndarray:
     """Drop soft edges, and refuse what is not paint on a ground."""
     is_painted = codes != 0
-    values, owners, sizes = np.unique(codes[is_painted], return_inverse=True, return_counts=True)
+    values, sizes = np.unique(codes[is_painted], return_counts=True)
     if sizes.max(initial=0) > _GROUND_SHARE * codes.size:
         raise ValueError(
             f"One colour fills {sizes.max() / codes.size:.0%} of {path}, so it seems to be the "
@@ -86,10 +86,10 @@ def _flat_paint(codes: np.ndarray, path: str | os.PathLike[str]) -> np.ndarray:
     has_ground = _has_ground(codes)
     if not len(values) or (not has_ground and len(values) <= _FEW):
         return codes
-    is_class = _are_solid(codes, owners)
+    is_class = _are_solid(codes, values)
     if len(values) <= _FEW:  # Perhaps a hard brush: a thin stroke beside another is a class too.
         is_class |= ~_are_blends(values, values[is_class])
-    is_kept = is_class[owners]
+    is_kept = np.isin(codes[is_painted], values[is_class])
     strokes, n_strokes = ndimage.label(is_painted, np.ones((3, 3)))
     loses_strokes = len(np.unique(strokes[is_painted][is_kept])) < n_strokes
     if loses_strokes or is_kept.mean() < (0.25 if has_ground else 1):
@@ -107,18 +107,17 @@ def _has_ground(codes: np.ndarray) -> bool:
 
 def _has_soft_edges(labels: np.ndarray) -> bool:
     """Whether these are many shades around a few strokes, rather than many classes."""
-    if not _has_ground(labels):
+    holds_few = labels.min() >= 0 and labels.max() <= _FEW  # The usual file, spared a sort.
+    if holds_few or not _has_ground(labels):
         return False
-    values, owners = np.unique(labels[labels != 0], return_inverse=True)
-    return len(values) > _FEW and bool(_are_solid(labels, owners).mean() < 0.5)
+    values = np.unique(labels[labels != 0])
+    return len(values) > _FEW and bool(_are_solid(labels, values).mean() < 0.5)
 
 
-def _are_solid(codes: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Whether each value fills a 3×3 block, or mostly lies apart from other paint.
-
-    `owners` numbers the value of each painted pixel.
-    """
+def _are_solid(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Whether each of the sorted `values` fills a 3×3 block, or mostly lies apart from others."""
     is_painted = codes != 0
+    owners = np.searchsorted(values, codes[is_painted])  # unique's inverse is many times slower.
     highest = ndimage.maximum_filter(codes, 3)[is_painted]
     lowest = ndimage.minimum_filter(codes, 3)[is_painted]
     lowest_paint = ndimage.minimum_filter(np.where(is_painted, codes, codes.max()), 3)[is_painted]
