@@ -134,6 +134,7 @@ def test_rotation_invariance(rng):
     assert model.fit(upright, labels).score(turned, labels) > 0.95
 
 
+@pytest.mark.kernel
 def test_warp_turns_and_halves_as_numpy_does(rng):
     image, centre = rng.random((1, 1, 12, 12), np.float32), np.array([[5.5, 5.5]])
     out = np.empty((1, 1, 6, 6), np.float32)

@@ -38,6 +38,7 @@ def test_every_feature_equals_the_oracle(rng, shape):
     assert found.keys() == expected.keys()
 
 
+@pytest.mark.kernel
 @settings(max_examples=20)
 @given(st.integers(24, 70), st.integers(24, 70), st.booleans(), st.floats(0, 0.15), st.randoms())
 def test_any_size_and_mask_equals_the_oracle(height, width, is_colour, share, random):

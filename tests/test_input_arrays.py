@@ -78,6 +78,7 @@ def test_flattened_rows_need_image_shape(grey, rgb):
         energies(grey, image_shape=(24, 30))
 
 
+@pytest.mark.kernel
 def test_gray_is_scikit_images_luminance(grey, rgb):
     expected = energies(rgb2gray(rgb))
     same(energies(rgb), expected)

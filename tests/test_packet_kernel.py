@@ -1,6 +1,5 @@
 """The kernel against PyWavelets, and the proofs that it keeps to its own memory."""
 
-import os
 import subprocess
 import sys
 
@@ -45,6 +44,7 @@ def run_kernel(images, wavelet, depth, mode, fill, shrink=0):
     return out.reshape(len(images), -1)
 
 
+@pytest.mark.kernel
 @settings(max_examples=200)
 @given(workloads())
 @example((1100, 9, 3, "db10", "periodization", "uint8"))
@@ -65,22 +65,8 @@ def test_scratch_does_not_grow_with_height():
     assert tall.n_scratch == short.n_scratch
 
 
-def rerun_the_property_test(**environment):
-    command = [sys.executable, "-m", "pytest", "-q", __file__, "-k", "equals_pywavelets or overrun"]
-    run = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout
-    return run.stdout
-
-
-def test_stays_inside_its_buffers():
-    assert "2 passed" in rerun_the_property_test(NUMBA_BOUNDSCHECK="1")
-
-
-def test_on_a_processor_without_wide_vectors():
-    assert "2 passed" in rerun_the_property_test(NUMBA_BOUNDSCHECK="1", NUMBA_CPU_NAME="generic")
-
-
-@pytest.mark.skipif(not BOUNDS_ARE_CHECKED, reason="runs inside test_stays_inside_its_buffers")
+@pytest.mark.kernel
+@pytest.mark.skipif(not BOUNDS_ARE_CHECKED, reason="test_kernel_builds.py runs it")
 def test_the_bounds_check_catches_an_overrun():
     with pytest.raises(IndexError):
         run_kernel(np.ones((1, 64, 64), "uint8"), "db2", 2, "symmetric", fill=0, shrink=64)

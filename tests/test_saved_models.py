@@ -14,10 +14,13 @@ from tswt_sklearn import load_model, persistence
 SAVED = Path(__file__).parent / "saved_models"
 
 
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*/*.tswt")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("*/*.npz")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 @pytest.mark.filterwarnings("error::sklearn.exceptions.InconsistentVersionWarning")
 def test_a_saved_model_gives_what_it_gave(path):
-    model, recorded = load_model(path), dict(np.load(path.with_suffix(".npz")))
+    model = load_model(path.with_name(f"{path.name.split('.')[0]}.tswt"))
+    recorded = dict(np.load(path))
     X = recorded.pop("X")
     assert recorded
     for method, expected in recorded.items():

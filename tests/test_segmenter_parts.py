@@ -18,6 +18,8 @@ from tswt_sklearn._segmentation.labelling import find_halos
 from tswt_sklearn._segmentation.marks import count_in_cells
 from tswt_sklearn._segmentation.tiles import cut_tiles
 
+pytestmark = pytest.mark.kernel
+
 SHAPES = st.tuples(st.integers(1, 5), st.integers(1, 20), st.integers(1, 40))
 MAPS = SHAPES.map(lambda shape: np.random.default_rng(shape).random(shape, np.float32))
 

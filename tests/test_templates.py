@@ -34,6 +34,7 @@ def test_distances_worked_by_hand():
         np.testing.assert_allclose(model.class_distances([SPLIT]), [row])
 
 
+@pytest.mark.kernel
 @given(labelled_maps(), DISTANCES)
 def test_distances_equal_the_oracle(data, distance):
     depth, train, y, test = data

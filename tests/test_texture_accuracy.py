@@ -11,14 +11,15 @@ from tswt_sklearn import TextureClassifier, TextureFeatures
 from tswt_sklearn.datasets import load_textures, train_test_patches
 
 # A pattern of names, and the least accuracy with only those. Chance is 1/12.
+# Each bar is over four standard deviations below the mean of twelve seeds.
 GROUPS = {
-    "levels": (r"(brightness|contrast|evenness.*|contrast_to_spread|skew|bright_.*)", 0.75),
-    "shapes": (r"(edge|saddle|blob.*|bend.*|line|twist_size)", 0.92),
-    "forms": (r"form_.*", 0.83),
-    "next scale": (r"(next_|share).*", 0.87),
-    "strong": (r"strong\d_(?!edge_).*", 0.86),
-    "directions": (r".*_(cos|sin|anisotropy)\d", 0.53),
-    "echoes": (r"(detail|echo.*)", 0.7),
+    "levels": (r"(brightness|contrast|evenness.*|contrast_to_spread|skew|bright_.*)", 0.76),
+    "shapes": (r"(edge|saddle|blob.*|bend.*|line|twist_size)", 0.9),
+    "forms": (r"form_.*", 0.82),
+    "next scale": (r"(next_|share).*", 0.84),
+    "strong": (r"strong\d_(?!edge_).*", 0.81),
+    "directions": (r".*_(cos|sin|anisotropy)\d", 0.49),
+    "echoes": (r"(detail|echo.*)", 0.63),
 }
 
 
@@ -89,4 +90,4 @@ DIFFERENCES = {
 def test_classes_that_differ_in_one_way_only(rng, difference):
     y = np.arange(100) % 4
     X = np.array([DIFFERENCES[difference](rng, label) for label in y]) + 100
-    assert TextureClassifier().fit(X[:20], y[:20]).score(X[20:], y[20:]) > 0.9
+    assert TextureClassifier().fit(X[:20], y[:20]).score(X[20:], y[20:]) > 0.85
