@@ -9,7 +9,8 @@ from sklearn.model_selection import cross_val_score
 
 from tswt_sklearn import TextureClassifier, load_model, save_model
 from tswt_sklearn._kernels.texture_planes import warp
-from tswt_sklearn._texture import training
+from tswt_sklearn._models import classification
+from tswt_sklearn.classifier import held_out_probabilities
 from tswt_sklearn.datasets import load_folder, load_textures, train_test_patches
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -168,7 +169,7 @@ def test_nearest_training_images(model, patches):
 
 
 def test_more_images_than_landmarks_keep_a_rare_class(patches, monkeypatch):
-    monkeypatch.setattr(training, "MAX_LANDMARKS", 12)
+    monkeypatch.setattr(classification, "MAX_LANDMARKS", 12)
     X, X_test, y, y_test = patches
     chosen = [*range(40), *range(40), 40, 41, 42]
     model = TextureClassifier().fit(X[chosen], y[chosen])
@@ -200,11 +201,9 @@ def test_files_cross_validate(photo_folder):
 
 def test_describing_once_equals_fitting_anew(model, patches):
     X, _, y, _ = patches
-    other = TextureClassifier()
-    views, kinds = other._describe_views(X, len(y))
-    other._fit_views(views[::4], kinds, y[::4])
-    np.testing.assert_array_equal(other.coefficients_, model.coefficients_)
-    np.testing.assert_array_equal(other._predict_views(views), model.predict(X))
+    everything = np.arange(len(y))
+    found = held_out_probabilities(TextureClassifier(), X, y, [(everything[::4], everything)])
+    np.testing.assert_allclose(found, model.predict_proba(X), atol=1e-6)
 
 
 def test_a_generator_is_read_once(model, patches):

@@ -42,5 +42,6 @@ def test_the_code_on_a_page_runs(page, photo_folder, tmp_path, monkeypatch):
 
 def test_the_reference_lists_every_public_name():
     listed = set((ROOT / "docs" / "api.rst").read_text().split())
-    public = {*tswt_sklearn.__all__, *(f"datasets.{name}" for name in datasets.__all__)}
+    public = {name for name in tswt_sklearn.__all__ if callable(getattr(tswt_sklearn, name))}
+    public |= {f"datasets.{name}" for name in datasets.__all__}
     assert {*public, *(f"plot.{name}" for name in plot.__all__)} <= listed

@@ -8,9 +8,10 @@ from scipy.ndimage import gaussian_filter
 from texture_oracle import texture_features
 
 from tswt_sklearn import TextureFeatures, load_model, save_model
+from tswt_sklearn._features import sums
+from tswt_sklearn._features.sums import cell_sums, margin
 from tswt_sklearn._images import Planes
 from tswt_sklearn._images.collection import Batch
-from tswt_sklearn._texture import cell_sums, margin, sums
 
 
 def named(image, **parameters):

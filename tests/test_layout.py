@@ -24,7 +24,7 @@ def test_imports_point_down_the_table():
     page = (ROOT / "docs" / "contributing.md").read_text(encoding="utf-8")
     rows = [re.findall(r"`(\w+)", row) for row in re.findall(r"^\| (`.*?) \|", page, re.MULTILINE)]
     rank = {name: row for row, names in enumerate(rows) for name in names}
-    rank |= {"__init__": -1, "__main__": -1, "_HOMES": len(rows)}
+    rank |= {"__init__": -1, "__main__": -1}
     assert not {(a, b) for a, b, is_ours in imports() if is_ours and rank[a] > rank[b]}
 
 

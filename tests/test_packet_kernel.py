@@ -37,10 +37,10 @@ def run_kernel(images, wavelet, depth, mode, fill, shrink=0):
     plan = make_plan(*images.shape[1:], depth, len(taps), mode)
     scratch, sums = packet_energy.allocate(plan)
     scratch[:], sums[:] = fill, fill
-    statistics, out = np.empty((len(images), 1, 3)), np.empty(len(images) * len(plan.node_sums))
-    survey(planes, statistics)
+    tones, out = np.empty((len(images), 1, 3)), np.empty(len(images) * len(plan.node_sums))
+    survey(planes, tones)
     scratch = scratch[: len(scratch) - shrink]
-    packet_energy.transform(planes, statistics, 1.0, True, taps, *plan[:5], scratch, sums, out)
+    packet_energy.transform(planes, tones, 1.0, True, taps, *plan[:5], scratch, sums, out)
     return out.reshape(len(images), -1)
 
 

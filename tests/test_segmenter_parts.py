@@ -6,6 +6,7 @@ from scipy import ndimage
 from scipy.stats import norm
 from skimage.measure import block_reduce
 
+from tswt_sklearn._images.tiles import cut_boxes
 from tswt_sklearn._kernels.class_maps import (
     cell_moments,
     convolve,
@@ -16,7 +17,6 @@ from tswt_sklearn._kernels.class_maps import (
 from tswt_sklearn._kernels.potts import relax
 from tswt_sklearn._segmentation.labelling import find_halos
 from tswt_sklearn._segmentation.marks import count_in_cells
-from tswt_sklearn._segmentation.tiles import cut_tiles
 
 pytestmark = pytest.mark.kernel
 
@@ -96,7 +96,7 @@ def test_a_line_is_a_halo_only_between_different_classes(right, expected):
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(1, 20))
 def test_tiles_cover_each_pixel_once(height, width, n_cells):
     cover = np.zeros((height, width), int)
-    for box in cut_tiles(cover.shape, 8 * n_cells):
+    for box in cut_boxes(cover.shape, 8 * n_cells, 8):
         cover[box] += 1
         assert all(span.start % 8 == 0 and span.stop - span.start <= 8 * n_cells for span in box)
     assert (cover == 1).all()

@@ -10,7 +10,7 @@ def make_model(method: str, rotation_invariant: bool = False) -> Any:
     """An unfitted estimator from images to labels."""
     from sklearn.pipeline import make_pipeline
 
-    from ._checks import check_option
+    from ._utils.checks import check_option
     from .classifier import TextureClassifier
     from .dominant import DominantChannelClassifier
     from .energy import WaveletPacketEnergy

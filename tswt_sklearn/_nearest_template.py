@@ -12,7 +12,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_array, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._checks import check_array_state, check_integer, check_labels, check_number, refuse_images
+from ._utils.checks import (
+    check_array_state,
+    check_integer,
+    check_labels,
+    check_number,
+    refuse_images,
+)
 
 Measure = Callable[[np.ndarray], np.ndarray]
 

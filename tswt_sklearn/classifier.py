@@ -1,26 +1,28 @@
 """Images in, labels out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, clone
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import column_or_1d, gen_batches
 
-from ._checks import check_array_state, check_flag, check_integer, check_labels
+from ._features.catalogue import check_names_state, feature_names, find_columns
+from ._features.pooling import image_features, resolution
+from ._features.views import QUARTER, ROTATIONS, ZOOM, ZOOMS, view_features, view_types
 from ._images import ImageEstimator
-from ._texture import check_names_state, feature_names, find_columns, resolution
-from ._texture.head import BATCH, Embedding, similarities
-from ._texture.training import MAX_LANDMARKS, fit_head
-from ._texture.views import TURNS, ZOOMS, view_features, view_kinds, whole_features
+from ._models import classification
+from ._models.classification import KernelClassifier, ViewRoles
+from ._models.kernel_ridge import RIDGE, Kernel
+from ._models.whitening import BATCH, Whitening
+from ._utils.checks import check_array_state, check_flag, check_integer, check_labels, check_number
 
 LEAST_POSITIONS = 500  # A scale with fewer in the usual image adds more noise than it tells.
-# A tilt of a few degrees upsets these, and quarters cannot show that. Their anisotropies stay.
-TOO_TOUCHY = ("_cos4", "_sin4", "_strong2_edge_cos2", "_strong2_edge_sin2")
+ZOOM_RIDGE = 0.06  # A zoomed copy is less surely of its class.
 
 
 class TextureClassifier(ClassifierMixin, ImageEstimator):
@@ -54,6 +56,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         The training images as unit vectors.
     landmarks_, coefficients_ : ndarray of shape (m, n_features + 1) and (m, n_classes)
         The kernels' centres, 3,000 at most, and their weights.
+    lift_, kernel_offset_, kernel_rounding_ : float
+        The embeddings' constant coordinate, and the kernel's shape.
     n_channels_ : int
         Channels of the training images. With 1, colour images are read as their luminance.
     peak_range_ : tuple of float
@@ -117,53 +121,58 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         self._check_fitted()
         check_integer("n_neighbors", n_neighbors, 1, len(self.embeddings_))
         search = NearestNeighbors(n_neighbors=n_neighbors, algorithm="brute").fit(self.embeddings_)
-        return search.kneighbors(self._map_features(X, self._embed).astype(np.float32))
+        return search.kneighbors(
+            self._map_features(X, self._model().whitening.embed).astype(np.float32)
+        )
 
-    def _describe_views(self, X: Any, n_labels: int) -> tuple[np.ndarray, np.ndarray]:
-        """The first half of `fit`: features of each image's views, and the views' kinds."""
+    def _describe_views(self, X: Any, n_labels: int) -> tuple[np.ndarray, ViewRoles]:
         check_flag("rotation_invariant", self.rotation_invariant)
         images = self._open(X, reset=True)
         if (n_images := len(images)) != n_labels:
             raise ValueError(f"Got {n_images} images and {n_labels} labels: each needs one.")
-        has_room = n_images < MAX_LANDMARKS  # Among the landmarks, for more than whole images.
-        copies = ZOOMS * (2 * n_images < MAX_LANDMARKS) + TURNS * bool(self.rotation_invariant)
-        views = self._fit_images(images, partial(view_features, has_room, copies))
-        return views, view_kinds(has_room, copies)
+        room = classification.MAX_LANDMARKS / n_images  # How many landmarks each image may give.
+        copies = ZOOMS * (room > 2) + ROTATIONS * bool(self.rotation_invariant)
+        records = self._fit_images(images, partial(view_features, room > 1, copies))
+        types = view_types(room > 1, copies)
+        # Zooms mislead where size tells classes apart, and quarters where a class is a small mark.
+        variants = np.array([types >= 0, types != ZOOM, types != QUARTER])[: 3 if room > 1 else 1]
+        return records, ViewRoles(
+            np.where(types == ZOOM, ZOOM_RIDGE, RIDGE), types != ZOOM, variants
+        )
 
     def _fit_views(
-        self, views: np.ndarray, kinds: np.ndarray, labels: np.ndarray
+        self, records: np.ndarray, roles: ViewRoles, labels: np.ndarray
     ) -> "TextureClassifier":
-        """The second half. A cross-validation can repeat it alone, on subsets of the images."""
-        n_scales = max(2, int(sum(np.median(views[:, 0, :, 0], axis=0) >= LEAST_POSITIONS)))
-        names = feature_names(n_scales, self.n_channels_, self.rotation_invariant)
-        names = names[[not name.endswith(TOO_TOUCHY) for name in names]]
-        rows = _select(views, names, self.n_channels_)
+        n_scales = max(2, int(sum(np.median(records["positions"], axis=0) >= LEAST_POSITIONS)))
+        names = feature_names(n_scales, self.n_channels_, self.rotation_invariant, tilt_proof=True)
+        views = records["features"].take(find_columns(names, self.n_channels_)[1], axis=2)
         self.classes_, y = np.unique(labels, return_inverse=True)
-        embedding, *head = fit_head(rows, kinds, y, resolution(rows[:, 0], names))
-        self.feature_names_, (self.centre_, self.whitening_) = names, embedding
-        self.landmarks_, self.coefficients_ = head
-        batches = gen_batches(len(rows), BATCH)
-        self.embeddings_ = np.vstack([np.float32(embedding(rows[part, 0])) for part in batches])
+        least = resolution(views[:, 0], names, self.n_channels_)
+        model = classification.fit_classifier(views, roles, y, least)
+        self.feature_names_ = names
+        self.centre_, self.whitening_, self.lift_ = model.whitening
+        self.kernel_offset_, self.kernel_rounding_ = model.kernel
+        self.landmarks_, self.coefficients_ = model.landmarks, model.coefficients
+        parts = (views[part, 0] for part in gen_batches(len(views), BATCH))
+        self.embeddings_ = np.vstack([np.float32(model.whitening.embed(part)) for part in parts])
         return self
 
-    def _predict_views(self, views: np.ndarray) -> np.ndarray:
-        """`predict`, for images that `_describe_views` has described."""
-        rows = _select(views[:, :1], self.feature_names_, self.n_channels_)[:, 0]
-        return self.classes_[self._scores(rows).argmax(axis=1)]
-
-    def _embed(self, rows: np.ndarray) -> np.ndarray:
-        return Embedding(self.centre_, self.whitening_)(rows)
-
-    def _scores(self, rows: np.ndarray) -> np.ndarray:
-        return similarities(self._embed(rows), self.landmarks_) @ self.coefficients_
+    def _model(self) -> KernelClassifier:
+        self._check_fitted()
+        whitening = Whitening(self.centre_, self.whitening_, self.lift_)
+        kernel = Kernel(self.kernel_offset_, self.kernel_rounding_)
+        return KernelClassifier(whitening, kernel, self.landmarks_, self.coefficients_)
 
     def _map_scores(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        return self._map_features(X, lambda rows: finish(self._scores(rows)))
+        model = self._model()
+        return self._map_features(X, lambda rows: finish(model.log_odds(rows)))
 
     def _map_features(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        self._check_fitted()
-        wanted = find_columns(self.feature_names_, self.n_channels_)
-        return self._describe_images(X, partial(whole_features, *wanted), finish)
+        return self._describe_images(X, partial(image_features, self.feature_names_), finish)
+
+    def _migrate(self, version: int) -> None:
+        if hasattr(self, "coefficients_"):  # Format 1 left these to the code.
+            self.lift_, self.kernel_offset_, self.kernel_rounding_ = 0.5, 0.1, 0.01
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -176,9 +185,23 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         check_array_state("landmarks_", self.landmarks_, "f", (None, width + 1))
         shape = (len(self.landmarks_), len(self.classes_))
         check_array_state("coefficients_", self.coefficients_, "f", shape)
+        for name in ("lift_", "kernel_offset_", "kernel_rounding_"):
+            check_number(name, getattr(self, name), 0)
 
 
-def _select(views: np.ndarray, names: np.ndarray, n_channels: int) -> np.ndarray:
-    """The named features of `view_features`, as (n_images, n_views, n_names)."""
-    scales, features = np.divmod(find_columns(names, n_channels)[1], views.shape[3] - 1)
-    return views.reshape(*views.shape[:2], -1).take(scales * views.shape[3] + 1 + features, axis=2)
+def held_out_probabilities(
+    model: TextureClassifier, X: Any, y: np.ndarray, splits: Iterable[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
+    """As ``cross_val_predict(method="predict_proba")``, but each image is described only once.
+
+    The columns are the sorted classes of `y`. Rows that no split holds out are 0.
+    """
+    model, classes = clone(model), np.unique(y)
+    records, roles = model._describe_views(X, len(y))
+    out = np.zeros((len(y), len(classes)))
+    for train, test in splits:
+        model._fit_views(records[train], roles, y[train])
+        places = find_columns(model.feature_names_, model.n_channels_)[1]
+        scores = model._model().log_odds(records["features"][test, 0].take(places, axis=1))
+        out[np.ix_(test, np.searchsorted(classes, model.classes_))] = softmax(scores, axis=1)
+    return out

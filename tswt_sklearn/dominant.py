@@ -8,9 +8,9 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 
 from . import _tree
-from ._checks import check_integer
 from ._kernels.distance import distances, pack_references
 from ._nearest_template import Measure, NearestTemplateClassifier, group_means
+from ._utils.checks import check_integer
 from .pruning import TopDownPruner
 
 

@@ -8,10 +8,10 @@ import pywt
 from numpy.typing import ArrayLike
 
 from . import _tree
-from ._checks import check_flag, check_integer, check_option
 from ._images import Channels, ImageTransformer, Planes
 from ._kernels.packet_energy import interleave_taps, packet_energies
 from ._kernels.packet_plan import MODES
+from ._utils.checks import check_flag, check_integer, check_option
 
 MAX_DEPTH = 8
 _CHANNELS: dict[str, Channels] = {"gray": 1, "separate": "all"}
@@ -109,6 +109,9 @@ class WaveletPacketEnergy(ImageTransformer):
         self._check_input_features(input_features)
         return _tree.column_names(self.n_channels_ * _tree.n_nodes(self.depth))
 
+    def _name_columns(self) -> None:
+        self._check_parameters()
+
     def _check_parameters(self) -> None:
         self._describer()
         check_option("color", self.color, _CHANNELS)
@@ -149,7 +152,7 @@ def _energies(
 ) -> np.ndarray:
     _check_planes(planes, depth)
     pixels = planes.read()
-    return packet_energies(pixels, planes.statistics, planes.unit, taps, depth, mode, remove_mean)
+    return packet_energies(pixels, planes.tones, planes.unit, taps, depth, mode, remove_mean)
 
 
 def _check_planes(planes: Planes, depth: int) -> np.ndarray:

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 from sklearn.model_selection import PredefinedSplit
 from sklearn.utils import check_random_state, column_or_1d
 
-from ._checks import check_integer
 from ._images import open_images
 from ._methods import METHODS, make_model
-from ._text import format_table
-from .classifier import TextureClassifier
+from ._utils.checks import check_integer
+from ._utils.text import format_table
+from .classifier import TextureClassifier, held_out_probabilities
 from .datasets import sample_patches
 
 _PATCH_SIZES = (16, 128)
@@ -167,16 +167,13 @@ def compare_methods(
 
     # Features learn nothing, so all folds share them.
     predictions: dict[str, np.ndarray] = {}
-    energies = None
+    classes, energies = np.unique(labels), None
     splits = list(PredefinedSplit(folds).split())
     for method, model in models.items():
         predicted = labels.copy()
         if isinstance(model, TextureClassifier):
             model.set_params(n_jobs=n_jobs, verbose=verbose)
-            views, kinds = model._describe_views(samples, len(labels))
-            for train, test in splits:
-                model._fit_views(views[train], kinds, labels[train])
-                predicted[test] = model._predict_views(views[test])
+            predicted = classes[held_out_probabilities(model, samples, labels, splits).argmax(1)]
         else:
             try:
                 if energies is None:

@@ -9,9 +9,9 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 from tqdm import tqdm
 
-from ._checks import check_integer
 from ._images import open_images
-from ._text import format_table
+from ._utils.checks import check_integer
+from ._utils.text import format_table
 from .datasets import sample_patches
 from .dominant import DominantChannelClassifier
 from .energy import WaveletPacketEnergy

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import check_flag, check_integer
+from ._features.catalogue import MAX_SCALES, check_names_state, feature_names
+from ._features.pooling import image_features
 from ._images import ImageTransformer, Planes
-from ._texture import MAX_SCALES, check_names_state, feature_names, find_columns
-from ._texture.views import whole_features
+from ._utils.checks import check_flag, check_integer
 
 
 class TextureFeatures(ImageTransformer):
@@ -25,7 +25,7 @@ class TextureFeatures(ImageTransformer):
         From 1 to 5. Scale k compares pixels ``2 ** k`` apart. A scale that an image is too small to
         hold repeats the last one that it can.
     rotation_invariant : bool, default=False
-        Leave out the features that change when the image is turned.
+        Leave out the features that change when the image is rotated.
     channel_axis : int, default=-1
         -1 for ``(n, H, W, C)`` arrays, and 1 for ``(n, C, H, W)``.
     image_shape : tuple of int, optional
@@ -84,8 +84,7 @@ class TextureFeatures(ImageTransformer):
     def transform(self, X: Any) -> np.ndarray:
         """Features of an array or a list of images or paths, as (n_images, n_features)."""
         self._check_fitted()
-        wanted = find_columns(self.feature_names_, self.n_channels_)
-        return self._describe_images(X, partial(whole_features, *wanted))
+        return self._describe_images(X, partial(image_features, self.feature_names_))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Names such as ``s2_line``, or ``s0_c1_tint`` for a colour channel: the scale is first."""
@@ -96,10 +95,13 @@ class TextureFeatures(ImageTransformer):
         check_integer("n_scales", self.n_scales, 1, MAX_SCALES)
         check_flag("rotation_invariant", self.rotation_invariant)
         rows = self._fit_images(X, describe)
+        self._name_columns()
+        return rows
+
+    def _name_columns(self) -> None:
         self.feature_names_ = feature_names(
             self.n_scales, self.n_channels_, self.rotation_invariant
         )
-        return rows
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -107,5 +109,4 @@ class TextureFeatures(ImageTransformer):
 
 
 def _describe(n_scales: int, rotation_invariant: bool, planes: Planes) -> np.ndarray:
-    names = feature_names(n_scales, planes.shape[1], rotation_invariant)
-    return whole_features(*find_columns(names, planes.shape[1]), planes)
+    return image_features(feature_names(n_scales, planes.shape[1], rotation_invariant), planes)

@@ -15,18 +15,26 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from . import _HOMES
-from ._atomic import write_atomically
 from ._pipelines import steps_of
+from ._utils.atomic import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 4 << 30
 
 _HEADER = "tswt-sklearn.json"
+# Files name their classes by these paths. Only ever append, and never move a class.
 _TRUSTED = [
-    *(f"{__package__}.{home}.{name}" for name, home in _HOMES.items() if name[0].isupper()),
     "numpy.dtype",
     "pywt._extensions._pywt.Wavelet",
+    "tswt_sklearn.classifier.TextureClassifier",
+    "tswt_sklearn.dominant.DominantChannelClassifier",
+    "tswt_sklearn.energy.WaveletPacketEnergy",
+    "tswt_sklearn.features.TextureFeatures",
+    "tswt_sklearn.pruning.BottomUpPruner",
+    "tswt_sklearn.pruning.PyramidDecomposer",
+    "tswt_sklearn.pruning.TopDownPruner",
+    "tswt_sklearn.segmenter.TextureSegmenter",
+    "tswt_sklearn.templates.StructureTemplateClassifier",
 ]
 
 
@@ -79,7 +87,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
 
 
 def _read(file: IO[bytes]) -> Any:
-    _check_header(file)
+    version = _read_version(file)
     file.seek(0)
     try:
         with warnings.catch_warnings():
@@ -87,6 +95,9 @@ def _read(file: IO[bytes]) -> Any:
             warnings.filterwarnings("ignore", "Trying to unpickle estimator Pipeline ")
             model = skops.io.loads(file.read(), trusted=_TRUSTED)
         check_is_fitted(model)
+        for estimator in _estimators(model):
+            if version < FORMAT_VERSION and hasattr(type(estimator), "_migrate"):
+                estimator._migrate(version)
         for estimator in _estimators(model):
             _check(estimator)
     except skops.io.exceptions.UntrustedTypesFoundException as error:
@@ -96,7 +107,7 @@ def _read(file: IO[bytes]) -> Any:
     return model
 
 
-def _check_header(file: IO[bytes]) -> None:
+def _read_version(file: IO[bytes]) -> int:
     try:
         with zipfile.ZipFile(file) as archive:
             is_too_large = sum(member.file_size for member in archive.infolist()) > MAX_BYTES
@@ -112,6 +123,7 @@ def _check_header(file: IO[bytes]) -> None:
             f"it has the newer format {version}, and this release reads up to {FORMAT_VERSION}. "
             "Upgrade tswt-sklearn."
         )
+    return version
 
 
 def _estimators(value: Any) -> Iterator[BaseEstimator]:

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _tree
-from ._checks import check_integer, check_number, check_option, refuse_images
+from ._utils.checks import check_integer, check_number, check_option, refuse_images
 
 
 class Pruner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator, ABC):

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ._images import open_images
-from ._pictures import as_picture, encode
+from ._utils.pictures import as_picture, encode
 from .evaluation import Evaluation
 
 MAX_CLASSES = 40

@@ -1,9 +1,7 @@
 """From a few marks to a label for every pixel."""
 
-from collections import deque
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -11,22 +9,20 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from tqdm import tqdm
 
-from ._checks import check_array_state, check_flag, check_integer, check_number
+from ._features.catalogue import MAX_SCALES, check_names_state, feature_names
 from ._images import ImageEstimator, Planes
-from ._images.collection import Images
-from ._parallel import count_workers, map_in_order
+from ._images.tiles import Place, map_tiles, stitch
 from ._segmentation import examples, labelling
+from ._segmentation.cells import CELL, finest
 from ._segmentation.discriminant import MAX_KINDS, Discriminant, Model
 from ._segmentation.marks import MAX_CLASSES, MAX_LABEL, Marks, read_box
-from ._segmentation.tiles import Box, Tile, cut_tiles, finest
 from ._segmentation.training import train
-from ._texture import MAX_SCALES, check_names_state, feature_names
+from ._utils.checks import check_array_state, check_flag, check_integer, check_number
+from ._utils.parallel import count_workers, map_in_order
 
 SMOOTHNESS_RANGE = (0.1, 10)
 MAX_ROUNDS = 20
 LEAST_SIDE = 3
-
-Place = tuple[int, tuple[int, ...], Box]  # an image's number and shape, and a box in it
 
 
 class TextureSegmenter(ImageEstimator):
@@ -138,14 +134,14 @@ class TextureSegmenter(ImageEstimator):
         classes = labels if marks.names is None else marks.names
         names = feature_names(self.n_scales, self.n_channels_, self.rotation_invariant)
 
-        open_image = partial(self._open_one, images)
-        orders = examples.write_orders(windows, labels, marks, open_image)
+        open_image = partial(self._planes_of, images)
+        tasks = examples.make_tasks(windows, labels, marks, open_image)
         n_workers = count_workers(self.n_jobs, len(windows))
-        described = map_in_order(partial(examples.describe, names), orders, n_workers)
+        described = map_in_order(partial(examples.describe, names), tasks, n_workers)
         if self.verbose:
             described = tqdm(described, unit="window")
         smoothness = None if isinstance(self.smoothness, str) else float(self.smoothness)
-        model = train(described, names, classes, self.n_rounds, smoothness)
+        model = train(described, names, self.n_channels_, classes, self.n_rounds, smoothness)
         self.smoothness_ = model.smoothness
 
         self.classes_, self.labels_ = classes, labels.astype(np.min_scalar_type(labels[-1]))
@@ -159,7 +155,7 @@ class TextureSegmenter(ImageEstimator):
 
         It is an (n_images, H, W) array if the images have one size, and a list if not.
         """
-        return _assemble(self._label(X, as_chances=False))
+        return stitch(self._label(X, as_probabilities=False))
 
     def predict_proba(self, X: Any) -> np.ndarray | list[np.ndarray]:
         """Like `predict`, with float32 (H, W, n_classes) maps. They are all 0 at masked pixels.
@@ -167,7 +163,7 @@ class TextureSegmenter(ImageEstimator):
         The largest is that of the predicted class. It is lowest at edges, and where a pixel has
         its label from its surroundings, against its own texture.
         """
-        return _assemble(self._label(X, as_chances=True))
+        return stitch(self._label(X, as_probabilities=True))
 
     def score(self, X: Any, y: Any) -> float:
         """The share of labelled, visible pixels that `predict` gets right. `y` is as in `fit`."""
@@ -184,7 +180,7 @@ class TextureSegmenter(ImageEstimator):
             values = np.array([known.get(name, unknown) for name in marks.names.tolist()])
             marks.values = values[marks.values - 1]
         n_right = n_labelled = 0
-        for (image, shape, box), predicted in self._label(images, as_chances=False):
+        for (image, shape, box), predicted in self._label(images, as_probabilities=False):
             if box[0].start == box[1].start == 0:
                 image_marks = marks.of(image, shape)
             truth, _ = read_box(image_marks, box, image)
@@ -197,20 +193,9 @@ class TextureSegmenter(ImageEstimator):
             )
         return n_right / n_labelled
 
-    def _label(self, X: Any, *, as_chances: bool) -> Iterator[tuple[Place, np.ndarray]]:
+    def _label(self, X: Any, *, as_probabilities: bool) -> Iterator[tuple[Place, np.ndarray]]:
         """Each tile's place and result, in order."""
-        images = self._open(X, reset=False)
-        side, halo = labelling.tile_side(len(self.labels_)), labelling.reach(self.smoothness_)
-        places: deque[Place] = deque()
-
-        def tiles() -> Iterator[Tile]:
-            batches = self._iter_planes(images)
-            singles = ((planes, at) for planes in batches for at in range(len(_shapes(planes))))
-            for image, (planes, at) in enumerate(singles):
-                for box in cut_tiles(planes.shape[2:], side):
-                    places.append((image, planes.shape[2:], box))
-                    yield Tile(planes, at, box, halo)
-
+        batches = self._iter_planes(self._open(X, reset=False))
         model = Model(
             self.feature_names_,
             Discriminant(self.coef_, self.intercept_),
@@ -218,17 +203,16 @@ class TextureSegmenter(ImageEstimator):
             self.kind_classes_,
             float(self.smoothness_),
         )
-        labels = None if as_chances else self.labels_
-        task = partial(labelling.label_tile, model, labels)
-        tasks = tiles()
-        first = list(islice(tasks, count_workers(self.n_jobs, 1 << 30)))
-        results = map_in_order(task, chain(first, tasks), len(first))
-        for result in tqdm(results, unit="tile") if self.verbose else results:
-            yield places.popleft(), result
-
-    def _open_one(self, images: Images, at: int) -> Planes:
-        one = Images(images.items[at : at + 1], images.channel_axis, images.image_shape, at)
-        return Planes(next(one.batches()), self.n_channels_)
+        labels = None if as_probabilities else self.labels_
+        return map_tiles(
+            partial(labelling.label_tile, model, labels),
+            (planes for planes in batches if len(_shapes(planes))),
+            side=labelling.tile_side(len(self.labels_)),
+            halo=labelling.reach(self.smoothness_),
+            lattice=CELL,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
 
     def _check_fitted(self) -> None:
         check_is_fitted(self)
@@ -257,7 +241,10 @@ class TextureSegmenter(ImageEstimator):
         ends = self.kind_classes_[[0, -1]].tolist()
         if ends != [0, n_classes - 1] or not np.isin(steps, (0, 1)).all():
             raise ValueError("kind_classes_ must go through the classes in order.")
-        for prefix, names in (("", self.feature_names_), ("edge_", finest(self.feature_names_))):
+        for prefix, names in (
+            ("", self.feature_names_),
+            ("edge_", finest(self.feature_names_, self.n_channels_)),
+        ):
             for name, shape in (("coef_", (n_kinds, len(names))), ("intercept_", (n_kinds,))):
                 check_array_state(prefix + name, getattr(self, prefix + name), "f", shape)
 
@@ -271,19 +258,3 @@ def _shapes(planes: Planes) -> np.ndarray:
             f"{LEAST_SIDE}×{LEAST_SIDE} is the least."
         )
     return np.tile([height, width], (n_images, 1))
-
-
-def _assemble(tiles: Iterator[tuple[Place, np.ndarray]]) -> np.ndarray | list[np.ndarray]:
-    maps: list[np.ndarray] = []
-    for (image, shape, box), result in tiles:
-        if image == len(maps):
-            maps.append(np.empty((*shape, *result.shape[2:]), result.dtype))
-        maps[image][box] = result
-    if len({each.shape for each in maps}) > 1:
-        return maps
-    if len(maps) == 1:
-        return maps[0][None]
-    stack = np.empty((len(maps), *maps[0].shape), maps[0].dtype)
-    while maps:  # One at a time, so that the output is never in memory twice.
-        stack[len(maps)] = maps.pop()
-    return stack

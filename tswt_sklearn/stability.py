@@ -8,7 +8,7 @@ from scipy.special import entr
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from . import _tree
-from ._checks import refuse_images
+from ._utils.checks import refuse_images
 
 
 class StructuralEntropy(NamedTuple):

@@ -6,9 +6,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import unique_labels
 
 from . import _tree
-from ._checks import check_option
 from ._kernels.distance import distances, pack_references
 from ._nearest_template import Measure, NearestTemplateClassifier, group_means
+from ._utils.checks import check_option
 
 
 class StructureTemplateClassifier(NearestTemplateClassifier):

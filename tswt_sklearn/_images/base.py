@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._checks import check_array_state, check_integer
-from .._parallel import one_blas_thread
+from .._utils.checks import check_array_state, check_integer
+from .._utils.parallel import one_blas_thread
 from .collection import Images, open_images
 from .loop import Describe, checked_planes, described, join, regroup
 from .planes import Channels, Planes
@@ -29,6 +29,7 @@ class ImageEstimator(BaseEstimator):
     image_shape: tuple[int, ...] | None
     n_jobs: int | None
     verbose: bool
+    peak_range_: Peaks | None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -73,6 +74,10 @@ class ImageEstimator(BaseEstimator):
         """New images a batch at a time, for estimators that spread one image over the workers."""
         for part in self._open(X, reset=False).parts(1):
             yield from checked_planes(part, self.n_channels_, self.peak_range_)
+
+    def _planes_of(self, images: Images, at: int) -> Planes:
+        """One of the training images, read again."""
+        return Planes(next(images.select(at, at + 1).batches()), self.n_channels_)
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "n_channels_"):  # check_is_fitted takes longer than a small image.
@@ -126,3 +131,12 @@ class ImageTransformer(TransformerMixin, ImageEstimator):
         self._check_fitted()
         if self.image_shape is not None:
             OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+
+    def _name_columns(self) -> None:
+        """Record whatever follows from ``n_channels_``."""
+
+
+def fit_to_channels(transformer: ImageTransformer, n_channels: int) -> None:
+    """Ready a transformer for images of so many channels, on any scale."""
+    transformer.n_channels_, transformer.peak_range_ = n_channels, None
+    transformer._name_columns()

@@ -59,13 +59,17 @@ class Images:
             for index, item in enumerate(items)
         ]
 
+    def select(self, start: int, stop: int) -> "Images":
+        """These images alone. Slicing a lazy stack may read them."""
+        items = self.items[start:stop]
+        return Images(items, self.channel_axis, self.image_shape, self.start + start)
+
     def parts(self, n_workers: int) -> Iterator["Images"]:
         """Cut into tasks. Each is sliced only when it is asked for, since slicing may read."""
         n_images = len(self)
         size = self._part_size(n_images, n_workers) if n_images > 1 else 1
         for at in range(0, n_images, size):
-            part = self.items[at : at + size]
-            yield Images(part, self.channel_axis, self.image_shape, self.start + at)
+            yield self.select(at, at + size)
 
     def _part_size(self, n_images: int, n_workers: int) -> int:
         if isinstance(self.items, list):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from .._parallel import count_workers, map_in_order
+from .._utils.parallel import count_workers, map_in_order
 from .collection import Images
 from .planes import Channels, Planes
 from .scales import Peaks, check_fitted_scale, scale_example

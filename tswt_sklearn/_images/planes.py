@@ -1,5 +1,6 @@
 """A batch of images as the kernels want it: checked, contiguous planes of four pixel types."""
 
+from copy import copy
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
@@ -33,7 +34,7 @@ class Planes:
     shape : (n_images, n_channels, height, width)
     unit : a pixel's value is its stored number times this
     hidden : bool array (n_images, height, width), true where masked; None if nothing is
-    statistics : (n_images, n_channels, 3), each plane's lowest, highest and mean stored number
+    tones : (n_images, n_channels, 3), each plane's lowest, highest and mean stored number
     peaks : the lowest and highest of the images' largest magnitudes, in units
     """
 
@@ -48,6 +49,7 @@ class Planes:
         self._dtype, self.unit = _PIXEL_TYPES.get(kind, (np.float64, 1.0))
         self._pixels = np.asarray(pixels)
         self.hidden: np.ndarray | None = None
+        self._filler: np.ndarray | None = None
         if isinstance(pixels, np.ma.MaskedArray) and np.ma.is_masked(pixels):
             self._hide(np.ma.getmaskarray(pixels))
         self._whole: np.ndarray | None = None
@@ -66,7 +68,7 @@ class Planes:
         if self._whole is not None and rows == columns == _WHOLE:
             return self._whole
         pixels = self._pixels[:, rows, columns]
-        if self.hidden is not None:
+        if self.hidden is not None and self._filler is not None:
             pixels = np.where(self.hidden[:, rows, columns, None], self._filler, pixels)
         n_channels, n_bands = self.shape[1], pixels.shape[3]
         if n_channels == 1 and n_bands >= 3:
@@ -77,6 +79,22 @@ class Planes:
         if n_channels > n_bands:
             pixels = np.broadcast_to(pixels, (*pixels.shape[:3], n_channels))
         return _for_kernel(pixels.transpose(0, 3, 1, 2)[:, :n_channels], self._dtype)
+
+    def crop(self, image: int, rows: slice = _WHOLE, columns: slice = _WHOLE) -> "Planes":
+        """A window of one image, small enough to travel to a worker.
+
+        It keeps the whole image's `tones`, so its features are the whole image's to the bit.
+        """
+        one, part = slice(image, image + 1), copy(self)
+        # A batch of several images is small, and has been read already.
+        pixels = (
+            self.read(rows, columns) if self.shape[0] == 1 else self.read()[one, :, rows, columns]
+        )
+        part._pixels, part._dtype = pixels.transpose(0, 2, 3, 1), pixels.dtype.type
+        part.shape, part.tones, part._origins = pixels.shape, self.tones[one], self._origins[one]
+        part.hidden = None if self.hidden is None else self.hidden[one, rows, columns]
+        part._whole = part._filler = None
+        return part
 
     def _check_layout(self, pixels: np.ndarray) -> None:
         n_channels, n_bands = self.shape[1], pixels.shape[3]
@@ -110,29 +128,29 @@ class Planes:
 
     def _survey(self) -> None:
         n_images, n_channels, height, width = self.shape
-        self.statistics = np.empty((n_images, n_channels, 3))
+        self.tones = np.empty((n_images, n_channels, 3))
         if n_images > 1 or height * width <= 8 * BATCH_VALUES:
             self._whole = self.read()
-            is_finite, lowest_peak, highest_peak = survey(self._whole, self.statistics)
+            is_finite, lowest_peak, highest_peak = survey(self._whole, self.tones)
         else:  # In strips, so that a huge image is never copied whole.
             tops = np.arange(0, height, max(1, BATCH_VALUES // width))
             heights = np.diff(tops, append=height)
-            strips = np.empty((len(tops), *self.statistics.shape))
+            strips = np.empty((len(tops), *self.tones.shape))
             for top, n_rows, strip in zip(tops, heights, strips, strict=True):
                 survey(self.read(slice(top, top + n_rows)), strip)
             lowest, highest = strips[..., 0].min(axis=0), strips[..., 1].max(axis=0)
             mean = np.average(strips[..., 2], axis=0, weights=heights)
             is_finite = np.isfinite(mean).all()
             mean = mean.clip(lowest, highest) if is_finite else mean
-            self.statistics = np.stack([lowest, highest, mean], axis=2)
-            lowest_peak = highest_peak = np.abs(self.statistics).max()
+            self.tones = np.stack([lowest, highest, mean], axis=2)
+            lowest_peak = highest_peak = np.abs(self.tones).max()
         if not is_finite:
-            image = np.isfinite(self.statistics).all(axis=(1, 2)).argmin()
+            image = np.isfinite(self.tones).all(axis=(1, 2)).argmin()
             raise ValueError(
                 f"{self.name(image)} contains NaN or infinity. Fill those pixels, or crop them."
             )
         if _NO_DATA[0] <= highest_peak <= _NO_DATA[1]:
-            image = np.abs(self.statistics).max(axis=(1, 2)).argmax()
+            image = np.abs(self.tones).max(axis=(1, 2)).argmax()
             raise ValueError(
                 f'{self.name(image)} holds ±3.4e38, which stands for "no data". Mask or fill those '
                 "pixels."
@@ -141,7 +159,7 @@ class Planes:
 
 
 def _used_bands(pixels: np.ndarray) -> int:
-    """The bands but for a constant alpha, or 1 for grey that is stored as RGB."""
+    """The bands except a constant alpha, or 1 for grey that is stored as RGB."""
     n_bands = pixels.shape[3]
     if n_bands in (2, 4) and pixels[..., -1].min() == pixels[..., -1].max():
         n_bands -= 1

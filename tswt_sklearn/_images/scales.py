@@ -33,7 +33,7 @@ def check_fitted_scale(planes: Planes, fitted: Peaks) -> None:
     if not (too_high or (fitted[0] > _BYTE_PEAK and planes.peaks[0] <= 1)):
         return
     peaks = _peaks(planes)
-    varies = (planes.statistics[..., 0] < planes.statistics[..., 1]).any(axis=1)
+    varies = (planes.tones[..., 0] < planes.tones[..., 1]).any(axis=1)
     is_off = peaks > _BYTE_PEAK if too_high else (peaks <= 1) & varies
     if is_off.any():
         image = is_off.argmax()
@@ -45,4 +45,4 @@ def check_fitted_scale(planes: Planes, fitted: Peaks) -> None:
 
 
 def _peaks(planes: Planes) -> np.ndarray:
-    return np.abs(planes.statistics).max(axis=(1, 2)) * planes.unit
+    return np.abs(planes.tones).max(axis=(1, 2)) * planes.unit

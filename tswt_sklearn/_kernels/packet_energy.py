@@ -59,7 +59,7 @@ ROW_OF_LANE = np.array([np.arange(LANES) % CHUNK, np.arange(LANES) % BLOCK], np.
 
 def packet_energies(
     planes: np.ndarray,
-    statistics: np.ndarray,
+    tones: np.ndarray,
     unit: float,
     taps: np.ndarray,
     depth: int,
@@ -68,13 +68,13 @@ def packet_energies(
 ) -> np.ndarray:
     """Energies of (n, C, H, W) `planes`, times `unit`, as (n, C * n_nodes).
 
-    `statistics` is from `survey`, and `taps` from `interleave_taps`.
+    `tones` is from `survey`, and `taps` from `interleave_taps`.
     """
     n_images, n_channels, height, width = planes.shape
     plan = make_plan(height, width, depth, len(taps), mode)
     out = np.empty(n_images * n_channels * len(plan.node_sums))
     scratch, sums = allocate(plan)
-    transform(planes, statistics, unit, remove_mean, taps, *plan[:5], scratch, sums, out)
+    transform(planes, tones, unit, remove_mean, taps, *plan[:5], scratch, sums, out)
     return out.reshape(n_images, -1)
 
 
@@ -292,7 +292,7 @@ def _aligned(address: int, itemsize: int, size: int) -> slice:
 @kernel
 def transform(
     planes: np.ndarray,
-    statistics: np.ndarray,
+    tones: np.ndarray,
     unit: float,
     remove_mean: bool,
     taps: np.ndarray,
@@ -311,8 +311,8 @@ def transform(
     store(scratch, len(scratch) - LANES, splat(np.float32(0)))
     ring, slot_size = levels[0, RING], CHUNK * levels[0, PITCH]
     for plane in range(n_images * n_channels):
-        lowest, highest = item(statistics, 3 * plane), item(statistics, 3 * plane + 1)
-        centre = item(statistics, 3 * plane + 2) if remove_mean else 0.0
+        lowest, highest = item(tones, 3 * plane), item(tones, 3 * plane + 1)
+        centre = item(tones, 3 * plane + 2) if remove_mean else 0.0
         # Centred and scaled in double precision, any image fits single precision equally well.
         spread = max(highest - centre, centre - lowest, 1e-300)
         for i in range(len(sums) // LANES):

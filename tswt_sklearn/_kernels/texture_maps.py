@@ -1,7 +1,7 @@
 """The per-pixel maps of one scale, a vector of pixels at a time.
 
 All come from a 3×3 stencil of wavelets on this scale's low band (fine) and on the next (coarse).
-They are added up in the order of their names in `_texture/names.py`.
+Each is added up under its name, by which `_features/catalogue.py` finds it.
 
 No map needs a unit. Each is a product of a power of the local contrast and of responses divided by
 that contrast. Where the contrast is rounding noise, or the pixel does not count, both are 0.
@@ -12,14 +12,28 @@ from typing import NamedTuple
 import numpy as np
 
 from .compiler import inlined
-from .vector import Vector, accumulate, load, maximum, opaque, splat, sqrt, where_above
+from .vector import Vector, accumulator, load, maximum, opaque, splat, sqrt, where_above
 
-N_GREY_MAPS = 80
-N_COLOUR_MAPS = 8
+GREY_MAPS = """
+    weight value contrast root_contrast energy peak value_squared value_cubed value_contrast
+    value_blob edge saddle blob_size blob blob_edge blob_saddle blob_cubed bend line bend_edge
+    bend_size twist_size form_edge form_bright_spot form_dark_spot form_bright_line form_dark_line
+    form_saddle next_edges next_saddles next_blobs next_parallel next_blobs_fine_sign
+    next_blobs_coarse_sign next_blob_on_edge next_edge_on_blob next_edge_on_edge
+    next_saddle_along_edge next_line_along_edge next_edge_along_saddle next_edge_along_line share
+    share_blob share_edge share_next_blob strong1_edge strong1_saddle strong1_blob_size strong1_blob
+    strong2_blob strong2_line strong2_next_blobs strong2_next_edges strong4_blob strong4_edge
+    strong4_line strong4_share edge_cos2 edge_sin2 edge_cos4 edge_sin4 saddle_cos4 saddle_sin4
+    line_cos2 line_sin2 strong2_edge_cos2 strong2_edge_sin2 detail echo1_0 echo1_45 echo1_90
+    echo1_135 echo1_all echo1_strength echo2_0 echo2_45 echo2_90 echo2_135 echo2_all echo2_strength
+""".split()  # noqa: SIM905
+COLOUR_MAPS = ["value", "squared", "by_grey", "contrast", "edges", "blobs", "blob", "blob_size"]
+N_GREY_MAPS, N_COLOUR_MAPS = -(-len(GREY_MAPS) // 16) * 16, len(COLOUR_MAPS)  # whole vectors
 ROUNDING = 1e-5  # Contrast below this share of the value is single-precision noise.
 TINY = 1e-12  # Pixels arrive scaled to a range of about 1000.
 
 Maps = tuple[Vector, ...]
+add, add_colour = accumulator(GREY_MAPS), accumulator(COLOUR_MAPS)
 
 
 class Jet(NamedTuple):
@@ -119,8 +133,10 @@ def add_grey_maps(
     squared, energy = value * value, contrast * contrast
     peak = energy * energy
     moments = (squared, squared * value, value * contrast, value * blob)
-    at = accumulate(sums, opaque(0), (weight, value, contrast, sqrt(contrast), energy, peak))
-    at = accumulate(sums, at, moments)
+    at = opaque(0)
+    add(sums, at, "weight value contrast root_contrast", (weight, value, contrast, sqrt(contrast)))
+    add(sums, at, "energy peak", (energy, peak))
+    add(sums, at, "value_squared value_cubed value_contrast value_blob", moments)
 
     # Shape at this scale. `bend` is the saddle seen along the gradient, and `twist` the rest of it.
     edge_squared = dx * dx + dy * dy
@@ -129,9 +145,13 @@ def add_grey_maps(
     inverse = constant(1) / (edge_squared + constant(0.01))
     bend, twist = (cos * plus + sin * cross) * inverse, (cos * cross - sin * plus) * inverse
     blob_squared, line = blob * blob, blob * bend
-    at = accumulate(sums, at, (edge, saddle, abs(blob), blob, blob * edge, blob * saddle))
-    at = accumulate(sums, at, (blob * blob_squared, bend, line, bend * edge, abs(bend), abs(twist)))
-    at = accumulate(sums, at, _forms(edge, blob, saddle))
+    add(sums, at, "edge saddle blob_size blob", (edge, saddle, abs(blob), blob))
+    add(sums, at, "blob_edge blob_saddle", (blob * edge, blob * saddle))
+    add(sums, at, "blob_cubed bend line", (blob * blob_squared, bend, line))
+    add(sums, at, "bend_edge bend_size twist_size", (bend * edge, abs(bend), abs(twist)))
+    forms = _forms(edge, blob, saddle)
+    add(sums, at, "form_edge form_bright_spot form_dark_spot", forms[:3])
+    add(sums, at, "form_bright_line form_dark_line form_saddle", forms[3:])
 
     # The same with the next scale's.
     coarse = _jet(planes, coarse_at, 2 * right, 2 * down, weight, abs(value))
@@ -141,26 +161,37 @@ def add_grey_maps(
     saddles, parallel = plus * coarse.plus + cross * coarse.cross, cos * wide_cos + sin * wide_sin
     on_edge, on_saddle = plus * wide_cos + cross * wide_sin, cos * coarse.plus + sin * coarse.cross
     share = contrast / (contrast + coarse.contrast + constant(TINY))
-    at = accumulate(sums, at, (edges, saddles, blobs, parallel, blobs * blob, blobs * wide_blob))
-    at = accumulate(sums, at, (blob * wide_edge, edge * wide_blob, edge * wide_edge))
-    at = accumulate(sums, at, (on_edge, on_edge * blob, on_saddle, on_saddle * wide_blob))
-    at = accumulate(sums, at, (share, share * blob, share * edge, share * wide_blob))
+    add(sums, at, "next_edges next_saddles next_blobs", (edges, saddles, blobs))
+    add(sums, at, "next_parallel next_blobs_fine_sign", (parallel, blobs * blob))
+    add(sums, at, "next_blobs_coarse_sign next_blob_on_edge", (blobs * wide_blob, blob * wide_edge))
+    add(sums, at, "next_edge_on_blob next_edge_on_edge", (edge * wide_blob, edge * wide_edge))
+    add(sums, at, "next_saddle_along_edge next_line_along_edge", (on_edge, on_edge * blob))
+    add(sums, at, "next_edge_along_saddle next_edge_along_line", (on_saddle, on_saddle * wide_blob))
+    add(sums, at, "share share_blob share_edge", (share, share * blob, share * edge))
+    add(sums, at, "share_next_blob", (share * wide_blob,))
 
     # The same where the contrast is high, so that rare, strong marks count.
     raw = contrast * blob
-    at = accumulate(sums, at, (contrast * edge, contrast * saddle, abs(raw), raw * abs(blob)))
-    at = accumulate(sums, at, (energy * blob, energy * line, energy * blobs, energy * edges))
-    at = accumulate(sums, at, (peak * blob, peak * edge_squared, peak * line, peak * share))
+    add(sums, at, "strong1_edge strong1_saddle", (contrast * edge, contrast * saddle))
+    add(sums, at, "strong1_blob_size strong1_blob", (abs(raw), raw * abs(blob)))
+    add(sums, at, "strong2_blob strong2_line", (energy * blob, energy * line))
+    add(sums, at, "strong2_next_blobs strong2_next_edges", (energy * blobs, energy * edges))
+    add(sums, at, "strong4_blob strong4_edge", (peak * blob, peak * edge_squared))
+    add(sums, at, "strong4_line strong4_share", (peak * line, peak * share))
 
     # Directions, as (cosine, sine) pairs.
-    at = accumulate(sums, at, (cos, sin, cos * cos - sin * sin, (cos + cos) * sin))
-    at = accumulate(sums, at, (plus * plus - cross * cross, (plus + plus) * cross))
-    at = accumulate(sums, at, (blob * plus, blob * cross, energy * cos, energy * sin))
+    add(sums, at, "edge_cos2 edge_sin2", (cos, sin))
+    add(sums, at, "edge_cos4 edge_sin4", (cos * cos - sin * sin, (cos + cos) * sin))
+    add(sums, at, "saddle_cos4 saddle_sin4", (plus * plus - cross * cross, (plus + plus) * cross))
+    add(sums, at, "line_cos2 line_sin2", (blob * plus, blob * cross))
+    add(sums, at, "strong2_edge_cos2 strong2_edge_sin2", (energy * cos, energy * sin))
 
     detail = where_above(contrast, constant(0), load(planes, detail_at))
-    at = accumulate(sums, at, (detail * detail,))
-    at = accumulate(sums, at, _echoes(planes, detail_at, right, down, detail))
-    accumulate(sums, at, _echoes(planes, detail_at, 2 * right, 2 * down, detail))
+    add(sums, at, "detail", (detail * detail,))
+    echoes = _echoes(planes, detail_at, right, down, detail)
+    add(sums, at, "echo1_0 echo1_45 echo1_90 echo1_135 echo1_all echo1_strength", echoes)
+    echoes = _echoes(planes, detail_at, 2 * right, 2 * down, detail)
+    add(sums, at, "echo2_0 echo2_45 echo2_90 echo2_135 echo2_all echo2_strength", echoes)
 
 
 @inlined
@@ -180,5 +211,7 @@ def add_colour_maps(
     grey = _jet(planes, grey_at, right, down, weight, size)
     contrast, raw = tint.contrast, tint.contrast * tint.blob
     edges = contrast * (tint.dx * grey.dx + tint.dy * grey.dy)
-    at = accumulate(sums, opaque(0), (value, value * value, value * luminance, contrast))
-    accumulate(sums, at, (edges, raw * grey.blob, raw * abs(tint.blob), abs(raw)))
+    at = opaque(0)
+    add_colour(sums, at, "value squared by_grey", (value, value * value, value * luminance))
+    add_colour(sums, at, "contrast edges blobs", (contrast, edges, raw * grey.blob))
+    add_colour(sums, at, "blob blob_size", (raw * abs(tint.blob), abs(raw)))

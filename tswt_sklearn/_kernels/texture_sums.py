@@ -25,7 +25,6 @@ from .texture_maps import (
 from .vector import (
     LANES,
     Vector,
-    accumulate,
     first,
     item,
     load,
@@ -203,7 +202,8 @@ def _sum_scale(
                     cell += 1
                 to = out_at + (band * n_columns + cell) * cell_size
                 for block in range(0, n_sums, LANES):
-                    accumulate(out, to + block, (load(sums, (block + column - start) * LANES),))
+                    part = load(sums, (block + column - start) * LANES)
+                    store(out, to + block, load(out, to + block) + part)
 
 
 @kernel

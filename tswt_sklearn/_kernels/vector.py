@@ -6,7 +6,7 @@ flat index and must be contiguous. With ``NUMBA_BOUNDSCHECK=1`` every access is 
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
@@ -223,19 +223,24 @@ def where_above(_: Any, a: Any, b: Any, value: Any) -> Any:
     return value(a, a, value), emit
 
 
-@intrinsic
-def accumulate(_: Any, array: Any, at: Any, vectors: Any) -> Any:
-    """Add a tuple of vectors to as many in `array`, from `at` on. Returns where they end."""
+def accumulator(slots: Sequence[str]) -> Any:
+    """``add(array, at, "a b", (a, b))``, which adds vectors to the slots of those names.
 
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        place = args[1]
-        for vector in cgutils.unpack_tuple(builder, args[2]):
-            total = builder.fadd(_load(context, builder, array, args[0], place), vector)
-            _store(context, builder, array, args[0], place, total)
-            place = builder.add(place, _INT64(LANES))
-        return place
+    The slots are adjacent vectors from `at` on. Names are looked up at compile time.
+    """
 
-    return types.int64(array, types.int64, vectors), emit
+    @intrinsic(prefer_literal=True)
+    def add(_: Any, array: Any, at: Any, names: Any, vectors: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+            values = cgutils.unpack_tuple(builder, args[3])
+            for name, vector in zip(names.literal_value.split(), values, strict=True):
+                place = builder.add(args[1], _INT64(slots.index(name) * LANES))
+                total = builder.fadd(_load(context, builder, array, args[0], place), vector)
+                _store(context, builder, array, args[0], place, total)
+
+        return types.void(array, types.int64, names, vectors), emit
+
+    return add
 
 
 @intrinsic

@@ -9,10 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from .._features.catalogue import MAX_SCALES
+from .._features.pooling import cell_features
+from .._features.sums import margin
 from .._images import Planes
-from .._texture import MAX_SCALES, margin
+from .._images.tiles import Box, Tile, cells_of, cut_boxes, cut_tile
+from .cells import CELL, EDGE_CELL, finest
 from .marks import Marks, check_class_count, count_in_cells, read_box
-from .tiles import CELL, EDGE_CELL, Box, Tile, cell_features, cells_of, cut_tiles, finest
 
 WINDOW = 512
 MARKED_CELLS, LEAST_CELLS, MOST_CELLS = 8192, 64, 2048  # in all, and for one class
@@ -29,7 +32,7 @@ class Window(NamedTuple):
     has_edges: bool  # false if one label touches every cell
 
 
-class Order(NamedTuple):
+class Task(NamedTuple):
     """What a worker needs to describe a window."""
 
     tile: Tile
@@ -62,7 +65,7 @@ def find_windows(marks: Marks, shapes: np.ndarray) -> tuple[list[Window], np.nda
     found: set[int] = set()
     for image, shape in enumerate(shapes.tolist()):
         own = marks.of(image, shape)
-        for box in cut_tiles(shape, WINDOW):
+        for box in cut_boxes(shape, WINDOW, CELL):
             values, labels = read_box(own, box, image)
             found.update(labels.tolist())
             check_class_count(len(found))
@@ -80,13 +83,13 @@ def find_windows(marks: Marks, shapes: np.ndarray) -> tuple[list[Window], np.nda
     return windows, np.array(sorted(found))
 
 
-def write_orders(
+def make_tasks(
     windows: list[Window],
     labels: np.ndarray,
     marks: Marks,
     open_image: Callable[[int], Planes],
-) -> Iterator[Order]:
-    """An order for each window that is needed. Other windows and images are not read."""
+) -> Iterator[Task]:
+    """A task for each window that is needed. Other windows and images are not read."""
     totals = np.zeros(len(labels), np.int64)
     classes = [np.searchsorted(labels, window.labels) for window in windows]
     starts = []
@@ -118,25 +121,25 @@ def write_orders(
         values, _ = read_box(image_marks, window.box, opened)
         if planes.hidden is not None:
             values = np.where(planes.hidden[0][window.box], 0, values)
-        tile = Tile(planes, 0, window.box, margin(MAX_SCALES))
-        yield Order(tile, _count(values, window.labels), own, picks, at in kept)
+        tile = cut_tile(planes, 0, window.box, margin(MAX_SCALES))
+        yield Task(tile, _count(values, window.labels), own, picks, at in kept)
 
 
-def describe(names: np.ndarray, order: Order) -> tuple[Sample, Surroundings | None]:
-    """Carry out an order."""
-    rows, coverage = _cell_rows(order.tile, names)
-    counts = order.counts * (coverage > 0)
+def describe(names: np.ndarray, task: Task) -> tuple[Sample, Surroundings | None]:
+    """Carry out a task."""
+    rows, coverage = _cell_rows(task.tile, names)
+    counts = task.counts * (coverage > 0)
     cells = []
-    for own, picks in zip(counts, order.picks, strict=True):
+    for own, picks in zip(counts, task.picks, strict=True):
         usable = np.flatnonzero(own)  # Fewer than were counted, if some are masked.
         cells.append(np.unique(usable[picks % len(usable)]) if len(usable) else usable)
     at, owners = np.concatenate(cells), np.repeat(np.arange(len(cells)), list(map(len, cells)))
     flat = counts.reshape(len(counts), -1)
     purity = flat[owners, at] / flat[:, at].sum(axis=0)
-    sample = Sample(rows[at], pooling(coverage, at) @ rows, order.classes[owners], purity)
-    if not order.is_kept:
+    sample = Sample(rows[at], pooling(coverage, at) @ rows, task.classes[owners], purity)
+    if not task.is_kept:
         return sample, None
-    marked = np.where(counts.any(axis=0), order.classes[counts.argmax(axis=0)], -1)
+    marked = np.where(counts.any(axis=0), task.classes[counts.argmax(axis=0)], -1)
     return sample, Surroundings(rows, coverage, marked)
 
 
@@ -163,12 +166,12 @@ def _count(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _choose_surroundings(windows: list[Window], classes: list[np.ndarray], n: int) -> set[int]:
     """The classes take turns to choose the window with most of their marks."""
-    wishes: list[list[tuple[int, int]]] = [[] for _ in range(n)]
+    rankings: list[list[tuple[int, int]]] = [[] for _ in range(n)]
     for at, (window, own) in enumerate(zip(windows, classes, strict=True)):
         if window.has_edges:
             for index, count in zip(own, window.counts, strict=True):
-                wishes[index].append((-count, at))
-    turns = sorted((turn, at) for own in wishes for turn, (_, at) in enumerate(sorted(own)))
+                rankings[index].append((-count, at))
+    turns = sorted((turn, at) for own in rankings for turn, (_, at) in enumerate(sorted(own)))
     kept, room = set(), SURROUNDING_CELLS
     for at in dict.fromkeys(at for _, at in turns):
         rows, columns = cells_of(windows[at].box, CELL)
@@ -182,10 +185,12 @@ def _choose_surroundings(windows: list[Window], classes: list[np.ndarray], n: in
 def _cell_rows(tile: Tile, names: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A row for each large cell of the core, and their coverage as (rows, columns)."""
     cells = cells_of(tile.core, CELL)
-    large, coverage = cell_features(tile, cells, CELL, names)
+    large, coverage = cell_features(names, tile.planes, cells, CELL)
     n = CELL // EDGE_CELL
     rows, columns = (slice(span.start * n, span.stop * n) for span in cells)
-    small, weights = cell_features(tile, (rows, columns), EDGE_CELL, finest(names))
+    small, weights = cell_features(
+        finest(names, tile.planes.shape[1]), tile.planes, (rows, columns), EDGE_CELL
+    )
     split = (len(coverage), n, coverage.shape[1], n)
     weights = weights.reshape(split) / np.maximum(coverage * n * n, 1e-9)[:, None, :, None]
     small = np.einsum("iajbf,iajb->ijf", small.reshape(*split, -1), weights.astype(np.float64))

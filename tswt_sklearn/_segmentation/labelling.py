@@ -8,24 +8,14 @@ from functools import lru_cache
 
 import numpy as np
 
+from .._features.catalogue import MAX_SCALES
+from .._features.pooling import cell_features
+from .._features.sums import RANGE, kernel_planes, margin
+from .._images.tiles import Box, Tile, cells_of, cut_boxes, grow, shift, within
 from .._kernels.class_maps import cell_moments, convolve, enlarge, weigh_by_pixels, winners
 from .._kernels.potts import relax
-from .._texture import MAX_SCALES, margin
-from .._texture.sums import RANGE, kernel_planes
+from .cells import CELL, EDGE_CELL, finest
 from .discriminant import Discriminant, Model
-from .tiles import (
-    CELL,
-    EDGE_CELL,
-    Box,
-    Tile,
-    cell_features,
-    cells_of,
-    cut_tiles,
-    finest,
-    grow,
-    shift,
-    within,
-)
 
 # Neighbouring cells are far from independent, so their log-likelihoods are scaled down.
 REGION_TRUST, EDGE_TRUST = 0.1, 0.2
@@ -59,8 +49,8 @@ def tile_side(n_classes: int) -> int:
 
 
 def label_tile(model: Model, labels: np.ndarray | None, tile: Tile) -> np.ndarray:
-    """The tile's core as a map of `labels`; without those, as (rows, columns, classes) chances."""
-    shape, smoothness = tile.shape[2:], model.smoothness
+    """The tile's core as a map of `labels`; without those, as probabilities."""
+    shape, smoothness = tile.planes.shape[2:], model.smoothness
     seen = grow(tile.core, reach(smoothness) - margin(MAX_SCALES), shape)
     costs = _measure(tile, seen, CELL, model.names, model.regions, model.kind_classes, REGION_TRUST)
     beliefs = find_regions(costs, smoothness)
@@ -72,7 +62,13 @@ def label_tile(model: Model, labels: np.ndarray | None, tile: Tile) -> np.ndarra
         return np.ascontiguousarray(enlarge(maps, CELL // EDGE_CELL)[:, rows, columns])
 
     edge_costs = _measure(
-        tile, near, EDGE_CELL, finest(model.names), model.edges, model.kind_classes, EDGE_TRUST
+        tile,
+        near,
+        EDGE_CELL,
+        finest(model.names, tile.planes.shape[1]),
+        model.edges,
+        model.kind_classes,
+        EDGE_TRUST,
     )
     edge_costs += on_small_cells(REGION_SHARE * costs)
     edge_costs /= EDGE_STIFFNESS * smoothness
@@ -106,7 +102,7 @@ def find_regions(costs: np.ndarray, smoothness: float) -> np.ndarray:
 
 
 def find_halos(beliefs: np.ndarray) -> np.ndarray:
-    """For each class, the chance that a cell lies between two different other classes.
+    """For each class, the probability that a cell lies between two different other classes.
 
     Where two textures meet, their mixture or the step between them often looks like a third.
     """
@@ -160,9 +156,9 @@ def _measure(
     rows, columns = cells_of(box, side)
     shape = (rows.stop - rows.start, columns.stop - columns.start)
     costs = np.empty((kind_classes[-1] + 1, *shape), np.float32)
-    for block in cut_tiles(shape, BLOCK_CELLS * CELL // side):
+    for block in cut_boxes(shape, BLOCK_CELLS * CELL // side, CELL):
         features, coverage = cell_features(
-            tile, shift(block, rows.start, columns.start), side, names
+            names, tile.planes, shift(block, rows.start, columns.start), side
         )
         # Not BLAS, whose rounding depends on the block's shape.
         scores = np.einsum("ijf,kf->kij", features, discriminant.coef)
@@ -186,18 +182,20 @@ def _paint(
     )
     for top in range(0, shape[0], BAND):
         band = slice(rows.start + top, min(rows.start + top + BAND, rows.stop)), columns
-        around = grow(band, PIXEL_REACH, tile.shape[2:])
+        around = grow(band, PIXEL_REACH, tile.planes.shape[2:])
         cells = (slice(None), *cells_of(within(around, near), EDGE_CELL))
         inner = (slice(None), *within(band, around))
-        sharp = _sharpen(np.ascontiguousarray(beliefs[cells]), kernel_planes(tile, *around)[0])
+        sharp = _sharpen(
+            np.ascontiguousarray(beliefs[cells]), kernel_planes(tile.planes, *around)[0]
+        )
         best = winners(sharp)[inner[1:]]
         if labels is not None:
             out[top : top + BAND] = labels.take(best)
         elif evidence is not None:
             mixed = sharp[inner] + enlarge(np.ascontiguousarray(evidence[cells]), EDGE_CELL)[inner]
-            out[top : top + BAND] = np.moveaxis(_chances(mixed, best), 0, -1)
-    if tile.hidden is not None:
-        out[tile.hidden[0][tile.core]] = 0
+            out[top : top + BAND] = np.moveaxis(_probabilities(mixed, best), 0, -1)
+    if tile.planes.hidden is not None:
+        out[tile.planes.hidden[0][tile.core]] = 0
     return out
 
 
@@ -215,7 +213,7 @@ def _sharpen(beliefs: np.ndarray, planes: np.ndarray) -> np.ndarray:
     return blur(pixels, PIXEL_BLUR)
 
 
-def _chances(mixed: np.ndarray, best: np.ndarray) -> np.ndarray:
+def _probabilities(mixed: np.ndarray, best: np.ndarray) -> np.ndarray:
     """Evidence against a pixel's label casts doubt on it, but never passes it."""
     lead = np.take_along_axis(mixed, best[None], axis=0)
     np.minimum(mixed, lead * np.float32(0.999), out=mixed)

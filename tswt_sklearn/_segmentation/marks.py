@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._images import IMAGE_SUFFIXES
-from .tiles import CELL, Box
+from .._images.tiles import Box
+from .cells import CELL
 
 MAX_CLASSES = 255
 MAX_LABEL = 2**32 - 1

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from .._features.pooling import resolution
 from .._kernels.class_maps import winners
-from .._texture import resolution
+from .cells import finest
 from .discriminant import Discriminant, Model, find_kinds, fit_discriminant
 from .examples import Sample, Surroundings, join, pooling
 from .labelling import MAX_COST, REGION_TRUST, class_costs, find_regions
-from .tiles import finest
 
 FIRST_SHRINKAGE, SHRINKAGE = 0.5, 0.2
 LEAST_PURITY = 0.75  # of the best in the class, so that a class of thin lines keeps some cells
@@ -37,6 +37,7 @@ class _Cells(NamedTuple):
 def train(
     described: Iterable[tuple[Sample, Surroundings | None]],
     names: np.ndarray,
+    n_channels: int,
     classes: np.ndarray,
     n_rounds: int,
     smoothness: float | None,
@@ -59,7 +60,7 @@ def train(
 
     large, small = slice(len(names)), slice(len(names), None)
     centre = sample.rows.mean(axis=0)
-    unit = resolution(sample.rows, np.concatenate([names, finest(names)]))
+    unit = resolution(sample.rows, np.concatenate([names, finest(names, n_channels)]), n_channels)
 
     def standardise(rows: np.ndarray) -> np.ndarray:
         rows -= centre

@@ -9,9 +9,12 @@ from typing import Any
 
 import click
 
-from .classify import evaluate, features, predict, train
+from .evaluate import evaluate
+from .features import features
 from .paper import demo, reproduce
+from .predict import predict
 from .segment import segment
+from .train import train
 
 
 class _Commands(click.Group):

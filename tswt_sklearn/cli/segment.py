@@ -61,9 +61,9 @@ def segment(
 
     import numpy as np
 
-    from .._atomic import write_atomically
-    from .._pictures import encode, label_colors, overlay
-    from .._text import format_table
+    from .._utils.atomic import write_atomically
+    from .._utils.pictures import encode, label_colors, overlay
+    from .._utils.text import format_table
     from ..datasets import read_image, read_marks
     from ..persistence import load_model, save_model
     from ..segmenter import TextureSegmenter

@@ -7,8 +7,8 @@ from scipy import ndimage
 from skimage.util import img_as_float32
 from sklearn.utils import Bunch, check_random_state
 
-from .._checks import check_integer, check_number
 from .._images import open_images
+from .._utils.checks import check_integer, check_number
 
 
 def make_mosaic(

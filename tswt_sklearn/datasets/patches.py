@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Bunch, check_random_state, column_or_1d
 
-from .._checks import check_integer
 from .._images import open_images
+from .._utils.checks import check_integer
 
 
 def sample_patches(

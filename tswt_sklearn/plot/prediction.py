@@ -6,8 +6,8 @@ import numpy as np
 
 from .. import _tree
 from .._images import open_images
-from .._pictures import as_picture
 from .._pipelines import last_step, steps_of
+from .._utils.pictures import as_picture
 from ..templates import StructureTemplateClassifier, template_measure
 from ._drawing import AS_TEXT, draw_tiling, energy_colors, leaves_of, new_axes, pyplot
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._images import open_images
-from .._pictures import label_colors, overlay
 from .._pipelines import last_step
+from .._utils.pictures import label_colors, overlay
 from ..segmenter import TextureSegmenter
 from ._drawing import AS_TEXT, new_axes, pyplot
 

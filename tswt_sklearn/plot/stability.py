@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import check_integer
 from .._pipelines import energy_maps, steps_of
+from .._utils.checks import check_integer
 from ..stability import StructuralEntropy, structural_entropy
 from ._drawing import AS_TEXT, draw_tiling, energy_colors, leaves_of, new_axes
 

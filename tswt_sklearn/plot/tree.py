@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import check_option
 from .._pipelines import energy_maps
+from .._utils.checks import check_option
 from ._drawing import draw_nodes, draw_tiling, energy_colors, leaves_of, new_axes
 
 

@@ -1,11 +1,10 @@
 """The maps of images of any size, summed over cells, a tile at a time."""
 
-from itertools import product
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._images import Planes
+from .._images.tiles import Box, cut_boxes, grow, shift
 from .._kernels.pixels import BLUE, GREEN, RED
 from .._kernels.texture_planes import centre_pixels, split_colour
 from .._kernels.texture_sums import n_maps, sum_maps
@@ -36,17 +35,16 @@ def cell_sums(
         np.zeros((n_images, 1), np.int64) + np.minimum(edges, side)
         for edges, side in ((row_edges, height), (column_edges, width))
     )
-    tiles = list(product(_spans(rows), _spans(columns)))
-    if len(tiles) == 1:
-        return _tile_sums(planes, rows, columns, n_scales)
+    top, left = int(rows.min()), int(columns.min())
+    extent = max(int(rows.max()) - top, 1), max(int(columns.max()) - left, 1)
+    boxes = [shift(box, top, left) for box in cut_boxes(extent, TILE)]
+    if len(boxes) == 1:
+        return _box_sums(planes, boxes[0], rows, columns, n_scales)
     depth = n_maps(n_channels + (n_channels > 1))
     total = np.zeros((n_images, rows.shape[1] - 1, columns.shape[1] - 1, n_scales, depth), "f4")
-    for row_span, column_span in tiles:
-        (down, tile_rows), (across, tile_columns) = (
-            _cut(rows, *row_span),
-            _cut(columns, *column_span),
-        )
-        total[:, down, across] += _tile_sums(planes, tile_rows, tile_columns, n_scales)
+    for box in boxes:
+        (down, box_rows), (across, box_columns) = _clip(rows, box[0]), _clip(columns, box[1])
+        total[:, down, across] += _box_sums(planes, box, box_rows, box_columns, n_scales)
     return total
 
 
@@ -55,7 +53,7 @@ def kernel_planes(planes: Planes, rows: slice, columns: slice) -> np.ndarray:
     pixels = planes.read(rows, columns)
     n_images, n_channels, height, width = pixels.shape
     out = np.empty((n_images, n_channels + (n_channels > 1), height * width), np.float32)
-    centres = planes.statistics[..., 2].copy()
+    centres = planes.tones[..., 2].copy()
     centre_pixels(pixels.reshape(n_images, n_channels, -1), centres, 1 / steps(planes), out)
     if n_channels > 1:
         split_colour(out, luminance_weights(n_channels).astype(np.float32))
@@ -67,7 +65,7 @@ def kernel_planes(planes: Planes, rows: slice, columns: slice) -> np.ndarray:
 
 def steps(planes: Planes) -> np.ndarray:
     """For each image, the stored value of one of the kernel's units."""
-    spreads = (planes.statistics[..., 1] - planes.statistics[..., 0]).max(axis=1)
+    spreads = (planes.tones[..., 1] - planes.tones[..., 0]).max(axis=1)
     return np.maximum(spreads / RANGE, 1e-300)
 
 
@@ -78,22 +76,18 @@ def luminance_weights(n_channels: int) -> np.ndarray:
     return np.array([RED, GREEN, BLUE, 0] if n_channels > 2 else [1.0, 0])[:n_channels]
 
 
-def _spans(edges: np.ndarray) -> list[tuple[int, int]]:
-    start, stop = int(edges.min()), int(edges.max())
-    return [(at, min(at + TILE, stop)) for at in range(start, max(stop, start + 1), TILE)]
-
-
-def _cut(edges: np.ndarray, start: int, stop: int) -> tuple[slice, np.ndarray]:
+def _clip(edges: np.ndarray, span: slice) -> tuple[slice, np.ndarray]:
     """The cells that reach into a span, and their edges within it."""
-    first = (edges[:, 1:] <= start).sum(axis=1).min()
-    last = (edges[:, :-1] < stop).sum(axis=1).max()
-    return slice(first, last), edges[:, first : last + 1].clip(start, stop)
+    first = (edges[:, 1:] <= span.start).sum(axis=1).min()
+    last = (edges[:, :-1] < span.stop).sum(axis=1).max()
+    return slice(first, last), edges[:, first : last + 1].clip(span.start, span.stop)
 
 
-def _tile_sums(planes: Planes, rows: np.ndarray, columns: np.ndarray, n_scales: int) -> np.ndarray:
-    reach = margin(n_scales)
-    lattice = max(1, reach // 8)  # Every tile must keep the same rows and columns at each scale.
-    top, left = (max(0, int(edges.min()) - reach) // lattice * lattice for edges in (rows, columns))
-    bottom, right = int(rows.max()) + reach, int(columns.max()) + reach
-    window = kernel_planes(planes, slice(top, bottom), slice(left, right))
-    return sum_maps(window, rows - top, columns - left, n_scales)
+def _box_sums(
+    planes: Planes, box: Box, rows: np.ndarray, columns: np.ndarray, n_scales: int
+) -> np.ndarray:
+    halo = margin(n_scales)
+    # Every box must keep the same rows and columns at each scale.
+    down, across = grow(box, halo, planes.shape[2:], lattice=max(1, halo // 8))
+    window = kernel_planes(planes, down, across)
+    return sum_maps(window, rows - down.start, columns - across.start, n_scales)

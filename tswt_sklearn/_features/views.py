@@ -1,39 +1,31 @@
-"""Features of whole images, and of the altered copies that the classifier also trains on."""
+"""Views of an image to learn from: the whole, its quarters, and zoomed or rotated copies."""
 
 import numpy as np
 
 from .._images import Planes
 from .._kernels.texture_planes import warp
 from .._kernels.texture_sums import sum_maps
-from .names import MAX_SCALES
-from .statistics import statistics
+from .catalogue import MAX_SCALES
+from .pooling import check_not_empty, features_of
 from .sums import cell_sums, kernel_planes
 
-WHOLE, QUARTER, ZOOM, TURN = range(4)
-# (kind, magnification, degrees)
+WHOLE, QUARTER, ZOOM, ROTATION = range(4)
+# (type, magnification, degrees)
 ZOOMS = ((ZOOM, 0.5, 0.0), (ZOOM, 2.0, 0.0))
-TURNS = ((TURN, 1.0, 45.0), (TURN, 1.0, 22.5))
+ROTATIONS = ((ROTATION, 1.0, 45.0), (ROTATION, 1.0, 22.5))
 MAX_COPY_SIDE = 256
 _LEAST_QUARTER = 0.05  # A quarter with less of the image than this is too noisy to learn from.
 
 Copies = tuple[tuple[int, float, float], ...]
 
 
-def whole_features(n_scales: int, columns: np.ndarray, planes: Planes) -> np.ndarray:
-    """These columns of each image's features."""
-    n_images, _, height, width = planes.shape
-    sums = cell_sums(planes, (0, height), (0, width), n_scales)[:, 0, 0]
-    _check_not_empty(sums, planes)
-    return statistics(sums, planes).reshape(n_images, -1).take(columns, axis=1)
-
-
-def view_kinds(with_quarters: bool, copies: Copies) -> np.ndarray:
+def view_types(with_quarters: bool, copies: Copies) -> np.ndarray:
     """What each of `view_features`' views is."""
-    return np.array([WHOLE, *[QUARTER] * 4 * with_quarters, *(kind for kind, _, _ in copies)])
+    return np.array([WHOLE, *[QUARTER] * 4 * with_quarters, *(copy[0] for copy in copies)])
 
 
 def view_features(with_quarters: bool, copies: Copies, planes: Planes) -> np.ndarray:
-    """(n_images, n_views, MAX_SCALES, 1 + n_features): the count of positions, then the features.
+    """For each image, the whole's ``positions`` at each scale, and each view's ``features``.
 
     A view that has too little in it repeats the whole image.
     """
@@ -41,7 +33,7 @@ def view_features(with_quarters: bool, copies: Copies, planes: Planes) -> np.nda
     quarters = cell_sums(planes, rows, columns, MAX_SCALES)
     quarters = quarters.reshape(len(rows), 4, *quarters.shape[3:])
     whole = quarters.sum(axis=1, keepdims=True)
-    _check_not_empty(whole[:, 0], planes)
+    check_not_empty(whole[:, 0], planes)
     views = [whole]
     if with_quarters:
         is_fair = quarters[:, :, :1, :1] > _LEAST_QUARTER * whole[:, :, :1, :1]
@@ -50,17 +42,12 @@ def view_features(with_quarters: bool, copies: Copies, planes: Planes) -> np.nda
         altered = _copy_sums(planes, rows, columns, copies)
         views.append(np.where(altered[:, :, :1, :1] > 0, altered, whole))
     sums = np.concatenate(views, axis=1)
-    return np.concatenate([sums[..., :1], statistics(sums, planes)], axis=-1)
-
-
-def _check_not_empty(sums: np.ndarray, planes: Planes) -> None:
-    is_held = sums[:, :2, 0].any(axis=1)
-    if not is_held.all():
-        raise ValueError(
-            f"{planes.name(int(is_held.argmin()))} is too small, or too little of it is visible, "
-            f"to have a texture: it is {planes.shape[2]}×{planes.shape[3]}, and a block of 3×3 "
-            "visible pixels is the least. 16×16 or more is advised."
-        )
+    features = features_of(sums, planes).reshape(*sums.shape[:2], -1)
+    records = np.empty(
+        len(sums), [("positions", "f8", MAX_SCALES), ("features", "f8", features.shape[1:])]
+    )
+    records["positions"], records["features"] = whole[:, 0, :, 0], features
+    return records
 
 
 def _halves(planes: Planes) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,1 @@
+"""Models on plain arrays. They know nothing of images."""
