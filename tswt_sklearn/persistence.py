@@ -35,6 +35,9 @@ _TRUSTED = [
     "tswt_sklearn.pruning.TopDownPruner",
     "tswt_sklearn.segmenter.TextureSegmenter",
     "tswt_sklearn.templates.StructureTemplateClassifier",
+    "tswt_sklearn.defects.DefectDetector",
+    "tswt_sklearn.embedding.TextureEmbedding",
+    "tswt_sklearn.regressor.TextureRegressor",
 ]
 
 

@@ -34,6 +34,9 @@ def models():
     )
     yield "features", ts.TextureFeatures(), *patches
     yield "classifier", ts.TextureClassifier(), *patches
+    yield "embedding", ts.TextureEmbedding(), *patches
+    yield "regressor", ts.TextureRegressor(), (X[::10], X[::10].std(axis=(1, 2))), X_test[::10]
+    yield "defects", ts.DefectDetector(), (X[:8],), X_test[::20]
     mosaic = datasets.make_mosaic(textures, shape=(64, 96), random_state=0)
     yield "segmenter", ts.TextureSegmenter(), ([mosaic.image], [mosaic.marks]), mosaic.image[None]
 
