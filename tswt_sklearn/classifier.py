@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin, clone
 from sklearn.neighbors import NearestNeighbors
-from sklearn.utils import column_or_1d, gen_batches
+from sklearn.utils import check_consistent_length, column_or_1d, gen_batches
 
 from ._features.catalogue import check_names_state, feature_names, find_columns
 from ._features.pooling import image_features, resolution
@@ -88,13 +88,16 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: Any, y: ArrayLike) -> "TextureClassifier":
-        """Learn from an array or a list of images or paths, and a label for each."""
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> "TextureClassifier":
+        """Learn from an array or a list of images or paths, and a label for each.
+
+        Images with the same value in `groups`, such as one specimen's, are held out together.
+        """
         if y is None:
             raise ValueError("TextureClassifier requires y to be passed, but the target y is None.")
         labels = column_or_1d(y, warn=True)
         check_labels(labels)
-        return self._fit_views(*self._describe_views(X, len(labels)), labels)
+        return self._fit_views(*self._describe_views(X, len(labels)), labels, groups)
 
     def predict(self, X: Any) -> np.ndarray:
         """The likeliest class of each image."""
@@ -141,14 +144,16 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         )
 
     def _fit_views(
-        self, records: np.ndarray, roles: ViewRoles, labels: np.ndarray
+        self, records: np.ndarray, roles: ViewRoles, labels: np.ndarray, groups: ArrayLike | None
     ) -> "TextureClassifier":
         n_scales = max(2, int(sum(np.median(records["positions"], axis=0) >= LEAST_POSITIONS)))
         names = feature_names(n_scales, self.n_channels_, self.rotation_invariant, tilt_proof=True)
         views = records["features"].take(find_columns(names, self.n_channels_)[1], axis=2)
         self.classes_, y = np.unique(labels, return_inverse=True)
         least = resolution(views[:, 0], names, self.n_channels_)
-        model = classification.fit_classifier(views, roles, y, least)
+        groups = np.arange(len(y)) if groups is None else column_or_1d(groups)
+        check_consistent_length(y, groups)
+        model = classification.fit_classifier(views, roles, y, groups, least)
         self.feature_names_ = names
         self.centre_, self.whitening_, self.lift_ = model.whitening
         self.kernel_offset_, self.kernel_rounding_ = model.kernel
@@ -190,7 +195,11 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
 
 def held_out_probabilities(
-    model: TextureClassifier, X: Any, y: np.ndarray, splits: Iterable[tuple[np.ndarray, np.ndarray]]
+    model: TextureClassifier,
+    X: Any,
+    y: np.ndarray,
+    splits: Iterable[tuple[np.ndarray, np.ndarray]],
+    groups: ArrayLike | None = None,
 ) -> np.ndarray:
     """As ``cross_val_predict(method="predict_proba")``, but each image is described only once.
 
@@ -200,7 +209,8 @@ def held_out_probabilities(
     records, roles = model._describe_views(X, len(y))
     out = np.zeros((len(y), len(classes)))
     for train, test in splits:
-        model._fit_views(records[train], roles, y[train])
+        part = None if groups is None else np.asarray(groups)[train]
+        model._fit_views(records[train], roles, y[train], part)
         places = find_columns(model.feature_names_, model.n_channels_)[1]
         scores = model._model().log_odds(records["features"][test, 0].take(places, axis=1))
         out[np.ix_(test, np.searchsorted(classes, model.classes_))] = softmax(scores, axis=1)

@@ -39,12 +39,14 @@ class KernelClassifier(NamedTuple):
 
 
 def fit_classifier(
-    views: np.ndarray, roles: ViewRoles, y: np.ndarray, resolution: np.ndarray
+    views: np.ndarray, roles: ViewRoles, y: np.ndarray, groups: np.ndarray, resolution: np.ndarray
 ) -> KernelClassifier:
     """`views` is (n_samples, n_views, d), and `y` counts classes from 0."""
     n_samples, n_views, width = views.shape
     targets = (y[:, None] == np.arange(y.max() + 1)) - 1 / (y.max() + 1)
-    order, ranks = _classes_in_turn(y)
+    order = _classes_in_turn(y)[0]
+    _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
+    ranks = _classes_in_turn(y[firsts])[1][members]
     weights, temperature = _choose(views, roles, y, targets, resolution, order, ranks)
     whitening = fit_whitening(views[:, roles.whitens], y, resolution)
     samples, which = _pick_rows(order, n_views, MAX_LANDMARKS)
@@ -106,7 +108,7 @@ def _choose(
     ranks: np.ndarray,
 ) -> tuple[np.ndarray, float]:
     """Weights for the variants, and the temperature, by the log-loss of held-out samples."""
-    counts, is_first = np.bincount(y), np.arange(len(roles.variants)) == 0
+    counts, is_first = np.bincount(y, ranks > 0) + 1, np.arange(len(roles.variants)) == 0
     if counts.max() == 1:
         return 1.0 * is_first, TEMPERATURES[_losses(np.empty((0, len(counts))), y[:0]).argmin()]
     folds = np.where(counts[y] > 1, ranks % N_FOLDS, -1)[order]
