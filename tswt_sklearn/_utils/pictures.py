@@ -5,7 +5,9 @@ import io
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from PIL import Image, ImageColor
+from PIL import Image, ImageColor, PngImagePlugin
+
+from .signature import SOFTWARE
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _PALETTE = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00")
@@ -48,8 +50,11 @@ def overlay(image: np.ndarray, label_map: np.ndarray, colors: Mapping[int, str])
 
 
 def encode(picture: np.ndarray | Image.Image, suffix: str) -> bytes:
-    """The bytes of a file with that suffix."""
-    content = io.BytesIO()
+    """The bytes of a PNG, JPEG or TIFF file, signed as ours."""
+    content, text = io.BytesIO(), PngImagePlugin.PngInfo()
+    text.add_text("Software", SOFTWARE)
     image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
-    image.save(content, Image.registered_extensions()[suffix.lower()])
+    # Each format takes its own option, and passes over the others.
+    signatures = {"pnginfo": text, "comment": SOFTWARE, "software": SOFTWARE}
+    image.save(content, Image.registered_extensions()[suffix.lower()], **signatures)
     return content.getvalue()

@@ -1,13 +1,17 @@
 """Options and output that the commands share."""
 
-import csv
-import io
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
+
+from .._utils.atomic import write_atomically
+from .._utils.signature import is_ours
+from .._utils.tables import csv_file, csv_line
 
 FOLDER = click.Path(exists=True, file_okay=False)
 INPUT_FILE = click.Path(exists=True, dir_okay=False)
@@ -22,6 +26,9 @@ def _check_jobs(_context: click.Context, _option: click.Parameter, n_jobs: int) 
     return n_jobs
 
 
+force_option = click.option(
+    "--force", is_flag=True, help="Replace an output file even if tswt did not write it."
+)
 jobs_option = click.option(
     "-j", "--jobs", "n_jobs", default=-1, callback=_check_jobs, help="Threads; -1 is every core."
 )
@@ -53,18 +60,38 @@ def configure(model: Any, **options: Any) -> Any:
     return model
 
 
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
-    """Before any work: each output can be written, and replaces no input and no other output."""
-    targets = [Path(output).resolve() for output in outputs if output is not None]
-    if len(set(targets)) < len(targets):
-        raise click.UsageError("Two outputs have the same path.")
+def check_outputs(
+    outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None], force: bool = False
+) -> None:
+    """Before any work: each output can be written, and destroys nothing of the user's.
+
+    With `force` it may replace a file that is not ours, but still no input and no other output.
+    """
+    targets = [Path(output).expanduser().resolve() for output in outputs if output is not None]
+    if repeated := [target for target, count in Counter(targets).items() if count > 1]:
+        raise click.UsageError(f"Two outputs have the same path, {repeated[0]}.")
     for target in targets:
         if not target.parent.is_dir():
             raise click.UsageError(f"The folder {target.parent} does not exist.")
-    existing = [target for target in targets if target.exists()]
+    existing = {identity: target for target in targets if (identity := _identity(target))}
     for source in inputs if existing else ():
-        if source is not None and any(target.samefile(source) for target in existing):
+        if source is not None and _identity(Path(source)) in existing:
             raise click.UsageError(f"{source} is an input, and would be overwritten.")
+    for target in () if force else existing.values():
+        if target.stat().st_size and not is_ours(target):
+            raise click.UsageError(
+                f"{target} exists, and has no sign that tswt wrote it. Choose another name, or "
+                "pass --force to replace it."
+            )
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """What all names of one file share; None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
 
 
 def expand_folders(paths: Iterable[str]) -> list[str]:
@@ -103,37 +130,43 @@ def in_groups(
 
 
 def write_csv(
-    header: Sequence[str], function: Callable[[list[str]], Iterable[Any]], paths: list[str]
+    header: Sequence[str],
+    function: Callable[[list[str]], Iterable[Any]],
+    paths: list[str],
+    output: str | None = None,
 ) -> None:
     """One row a file. A file that fails is reported, and makes the exit code 1."""
     from tqdm import tqdm
 
-    say(f"Reading {len(paths)} image(s)")
-    _write_rows([["path", *header]])
     n_written = 0
-    with tqdm(total=len(paths), unit="image", disable=not shows_bars()) as bar:
-        for group, rows in in_groups(
-            function, paths, lambda e: bar.write(f"Error: {e}", sys.stderr)
-        ):
-            _write_rows([path, *row] for path, row in zip(group, rows, strict=True))
-            bar.update(len(group))
-            n_written += len(group)
-    if n_written < len(paths):
-        raise click.ClickException(
-            f"{len(paths) - n_written} of {len(paths)} file(s) gave no result."
-        )
+
+    def rows() -> Iterator[list[Any]]:
+        nonlocal n_written
+        with tqdm(total=len(paths), unit="image", disable=not shows_bars()) as bar:
+            for group, results in in_groups(
+                function, paths, lambda e: bar.write(f"Error: {e}", sys.stderr)
+            ):
+                yield from ([path, *row] for path, row in zip(group, results, strict=True))
+                bar.update(len(group))
+                n_written += len(group)
+
+    say(f"Reading {len(paths)} image(s)")
+    write_table(["path", *header], rows(), output)
+    check_all_done(n_written, len(paths))
 
 
-def _write_rows(rows: Iterable[Iterable[Any]]) -> None:
-    lines = []
-    for row in rows:
-        line = io.StringIO()
-        csv.writer(line).writerow(map(_as_text, row))  # With CRLF it quotes both kinds of newline.
-        lines.append(line.getvalue().removesuffix("\r\n"))
-    print(*lines, sep="\n", flush=True)
+def write_table(
+    header: Sequence[str], rows: Iterable[Iterable[Any]], output: str | None = None
+) -> None:
+    """CSV on stdout, as the rows come, or in a file that Excel reads rightly."""
+    if output is None:
+        for row in chain([header], rows):
+            print(csv_line(row), flush=True)
+    else:
+        write_atomically(output, csv_file(header, rows))
+        say(f"Wrote {output}")
 
 
-def _as_text(cell: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
-    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-    return f"'{cell}" if is_formula else cell
+def check_all_done(n_done: int, n_files: int) -> None:
+    if n_done < n_files:
+        raise click.ClickException(f"{n_files - n_done} of {n_files} file(s) gave no result.")
