@@ -90,6 +90,7 @@ class TextureSegmenter(ImageEstimator):
         self,
         smoothness: float | str = "auto",
         *,
+        zero_is_class: bool = False,
         n_rounds: int = 2,
         n_scales: int = 4,
         rotation_invariant: bool = False,
@@ -99,6 +100,7 @@ class TextureSegmenter(ImageEstimator):
         verbose: bool = False,
     ) -> None:
         self.smoothness = smoothness
+        self.zero_is_class = zero_is_class
         self.n_rounds = n_rounds
         self.n_scales = n_scales
         self.rotation_invariant = rotation_invariant
@@ -128,10 +130,10 @@ class TextureSegmenter(ImageEstimator):
         self.__dict__.pop("coef_", None)  # A fit that fails must not leave parts of two models.
         self._check_parameters()
         images = self._open(X, reset=True)
-        marks = Marks(y, len(images))
+        marks = Marks(y, len(images), self.zero_is_class)
         shapes = self._fit_images(images, _shapes)
         windows, labels = examples.find_windows(marks, shapes)
-        classes = labels if marks.names is None else marks.names
+        classes = labels - marks.offset if marks.names is None else marks.names
         names = feature_names(self.n_scales, self.n_channels_, self.rotation_invariant)
 
         open_image = partial(self._planes_of, images)
@@ -144,6 +146,7 @@ class TextureSegmenter(ImageEstimator):
         model = train(described, names, self.n_channels_, classes, self.n_rounds, smoothness)
         self.smoothness_ = model.smoothness
 
+        labels = labels - marks.offset
         self.classes_, self.labels_ = classes, labels.astype(np.min_scalar_type(labels[-1]))
         self.feature_names_, self.kind_classes_ = names, model.kind_classes
         self.edge_coef_, self.edge_intercept_ = model.edges
@@ -155,7 +158,7 @@ class TextureSegmenter(ImageEstimator):
 
         It is an (n_images, H, W) array if the images have one size, and a list if not.
         """
-        return stitch(self._label(X, as_probabilities=False))
+        return stitch(self._label(X, self.labels_))
 
     def predict_proba(self, X: Any) -> np.ndarray | list[np.ndarray]:
         """Like `predict`, with float32 (H, W, n_classes) maps. They are all 0 at masked pixels.
@@ -163,12 +166,12 @@ class TextureSegmenter(ImageEstimator):
         The largest is that of the predicted class. It is lowest at edges, and where a pixel has
         its label from its surroundings, against its own texture.
         """
-        return stitch(self._label(X, as_probabilities=True))
+        return stitch(self._label(X, None))
 
     def score(self, X: Any, y: Any) -> float:
         """The share of labelled, visible pixels that `predict` gets right. `y` is as in `fit`."""
         images = self._open(X, reset=False)
-        marks = Marks(y, len(images))
+        marks = Marks(y, len(images), self.zero_is_class)
         if marks.names is not None:
             known = dict(zip(self.classes_.tolist(), self.labels_.tolist(), strict=True))
             if known.keys().isdisjoint(marks.names.tolist()):
@@ -180,10 +183,12 @@ class TextureSegmenter(ImageEstimator):
             values = np.array([known.get(name, unknown) for name in marks.names.tolist()])
             marks.values = values[marks.values - 1]
         n_right = n_labelled = 0
-        for (image, shape, box), predicted in self._label(images, as_probabilities=False):
+        for (image, shape, box), predicted in self._label(
+            images, self.labels_ + np.int64(marks.offset)
+        ):
             if box[0].start == box[1].start == 0:
                 image_marks = marks.of(image, shape)
-            truth, _ = read_box(image_marks, box, image)
+            truth, _ = read_box(image_marks, box, image, marks.offset)
             counts = (truth != 0) & (predicted != 0)
             n_labelled += int(np.count_nonzero(counts))
             n_right += int(np.count_nonzero(counts & (truth == predicted)))
@@ -193,7 +198,7 @@ class TextureSegmenter(ImageEstimator):
             )
         return n_right / n_labelled
 
-    def _label(self, X: Any, *, as_probabilities: bool) -> Iterator[tuple[Place, np.ndarray]]:
+    def _label(self, X: Any, labels: np.ndarray | None) -> Iterator[tuple[Place, np.ndarray]]:
         """Each tile's place and result, in order."""
         batches = self._iter_planes(self._open(X, reset=False))
         model = Model(
@@ -203,7 +208,6 @@ class TextureSegmenter(ImageEstimator):
             self.kind_classes_,
             float(self.smoothness_),
         )
-        labels = None if as_probabilities else self.labels_
         return map_tiles(
             partial(labelling.label_tile, model, labels),
             (planes for planes in batches if len(_shapes(planes))),
@@ -224,6 +228,9 @@ class TextureSegmenter(ImageEstimator):
         check_integer("n_scales", self.n_scales, 1, MAX_SCALES)
         check_flag("rotation_invariant", self.rotation_invariant)
 
+    def _migrate(self, version: int) -> None:
+        self.zero_is_class = False
+
     def _check_state(self) -> None:
         super()._check_state()
         check_number("smoothness_", self.smoothness_, *SMOOTHNESS_RANGE)
@@ -232,7 +239,7 @@ class TextureSegmenter(ImageEstimator):
         n_classes = len(self.classes_)
         check_integer("The number of classes", n_classes, 2, MAX_CLASSES)
         check_array_state("labels_", self.labels_, "u", (n_classes,))
-        if not (np.diff([0, *self.labels_.tolist(), MAX_LABEL + 1]) > 0).all():
+        if not (np.diff([-1, *self.labels_.tolist(), MAX_LABEL + 1]) > 0).all():
             raise ValueError("labels_ must be positive and ascending.")
         check_array_state("kind_classes_", self.kind_classes_, "i", (None,))
         n_kinds = len(self.kind_classes_)

@@ -13,39 +13,38 @@ import tswt_sklearn as ts
 from tswt_sklearn import datasets, persistence
 
 METHODS = ("predict", "predict_proba", "transform", "familiarity", "score_samples", "defect_maps")
+TEXTURES, NAMES = datasets.load_textures(return_X_y=True)
+X, X_TEST, Y, _ = datasets.train_test_patches(TEXTURES, NAMES, size=40, random_state=0)
+PATCHES = (X[::10], Y[::10]), X_TEST[::10]
+MOSAIC = datasets.make_mosaic(TEXTURES, shape=(64, 96), random_state=0)
 
 
-def models():
-    """Each model's name, the model, what it is fitted on, and what it is tried on."""
-    textures, names = datasets.load_textures(return_X_y=True)
-    X, X_test, y, _ = datasets.train_test_patches(textures, names, size=40, random_state=0)
-    patches = (X[::10], y[::10]), X_test[::10]
-    for name, pruner in [
-        ("bottom-up", ts.BottomUpPruner()),
-        ("top-down", ts.TopDownPruner()),
-        ("pyramid", ts.PyramidDecomposer()),
-    ]:
-        steps = ts.WaveletPacketEnergy(), pruner, ts.StructureTemplateClassifier()
-        yield name, make_pipeline(*steps), *patches
-    yield (
-        "dominant",
+def paper(pruner):
+    return make_pipeline(ts.WaveletPacketEnergy(), pruner, ts.StructureTemplateClassifier())
+
+
+# Each gives a model, what it is fitted on, and what it is tried on.
+SAMPLES = {
+    "bottom-up": lambda: (paper(ts.BottomUpPruner()), *PATCHES),
+    "top-down": lambda: (paper(ts.TopDownPruner()), *PATCHES),
+    "pyramid": lambda: (paper(ts.PyramidDecomposer()), *PATCHES),
+    "dominant": lambda: (
         make_pipeline(ts.WaveletPacketEnergy(), ts.DominantChannelClassifier()),
-        *patches,
-    )
-    yield "features", ts.TextureFeatures(), *patches
-    yield "classifier", ts.TextureClassifier(), *patches
-    yield "embedding", ts.TextureEmbedding(), *patches
-    yield "regressor", ts.TextureRegressor(), (X[::10], X[::10].std(axis=(1, 2))), X_test[::10]
-    yield "defects", ts.DefectDetector(), (X[:8],), X_test[::20]
-    mosaic = datasets.make_mosaic(textures, shape=(64, 96), random_state=0)
-    yield "segmenter", ts.TextureSegmenter(), ([mosaic.image], [mosaic.marks]), mosaic.image[None]
-
+        *PATCHES,
+    ),
+    "features": lambda: (ts.TextureFeatures(), *PATCHES),
+    "classifier": lambda: (ts.TextureClassifier(), *PATCHES),
+    "embedding": lambda: (ts.TextureEmbedding(), *PATCHES),
+    "regressor": lambda: (ts.TextureRegressor(), (X[::10], X[::10].std((1, 2))), X_TEST[::10]),
+    "defects": lambda: (ts.DefectDetector(), (X[:8],), X_TEST[::20]),
+    "segmenter": lambda: (ts.TextureSegmenter(), ([MOSAIC.image], [MOSAIC.marks]), [MOSAIC.image]),
+}
 
 if __name__ == "__main__":
     folder = Path(__file__).parent / f"format-{persistence.FORMAT_VERSION}"
     folder.mkdir(exist_ok=True)
-    for name, model, training, X in models():
-        if name in sys.argv[1:] or not sys.argv[1:]:
-            ts.save_model(model.fit(*training), folder / f"{name}.tswt")
-            outputs = {each: getattr(model, each)(X) for each in METHODS if hasattr(model, each)}
-            np.savez_compressed(folder / f"{name}.npz", X=X, **outputs)
+    for name in sys.argv[1:] or SAMPLES:
+        model, training, images = SAMPLES[name]()
+        ts.save_model(model.fit(*training), folder / f"{name}.tswt")
+        outputs = {each: getattr(model, each)(images) for each in METHODS if hasattr(model, each)}
+        np.savez_compressed(folder / f"{name}.npz", X=images, **outputs)

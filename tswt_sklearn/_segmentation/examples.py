@@ -66,7 +66,7 @@ def find_windows(marks: Marks, shapes: np.ndarray) -> tuple[list[Window], np.nda
     for image, shape in enumerate(shapes.tolist()):
         own = marks.of(image, shape)
         for box in cut_boxes(shape, WINDOW, CELL):
-            values, labels = read_box(own, box, image)
+            values, labels = read_box(own, box, image, marks.offset)
             found.update(labels.tolist())
             check_class_count(len(found))
             if len(labels):
@@ -78,7 +78,8 @@ def find_windows(marks: Marks, shapes: np.ndarray) -> tuple[list[Window], np.nda
     if len(found) == 1:
         raise ValueError(
             "y has only one class, and at least two are needed. In marks, 0 means unlabelled: mark "
-            "some background too, with a label of its own."
+            "some background too, with a label of its own. If 0 is the background of a full mask, "
+            "pass zero_is_class=True."
         )
     return windows, np.array(sorted(found))
 
@@ -118,7 +119,7 @@ def make_tasks(
         if window.image != opened:
             opened, planes = window.image, open_image(window.image)
             image_marks = marks.of(opened, planes.shape[2:])
-        values, _ = read_box(image_marks, window.box, opened)
+        values, _ = read_box(image_marks, window.box, opened, marks.offset)
         if planes.hidden is not None:
             values = np.where(planes.hidden[0][window.box], 0, values)
         tile = cut_tile(planes, 0, window.box, margin(MAX_SCALES))

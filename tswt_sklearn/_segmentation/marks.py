@@ -22,7 +22,7 @@ class Marks:
     values : with `names`, what each image is marked with, from 1 for the first name
     """
 
-    def __init__(self, y: Any, n_images: int) -> None:
+    def __init__(self, y: Any, n_images: int, zero_is_class: bool) -> None:
         if y is None:
             raise ValueError(
                 "TextureSegmenter requires y to be passed, but the target y is None. Pass an image "
@@ -48,6 +48,7 @@ class Marks:
         self._items, self.names = y, None
         if np.isscalar(y[0]) or isinstance(y[0], os.PathLike):
             self.names, self.values = _encode(y)
+        self.offset = int(zero_is_class and self.names is None)
 
     def of(self, image: int, shape: tuple[int, ...]) -> Any:
         """One image's marks, which must have its shape."""
@@ -64,11 +65,12 @@ class Marks:
         return marks
 
 
-def read_box(marks: Any, box: Box, image: int) -> tuple[np.ndarray, np.ndarray]:
-    """Checked marks, and the labels among them."""
-    window = np.ma.filled(np.asanyarray(marks[box]), 0)
+def read_box(marks: Any, box: Box, image: int, offset: int) -> tuple[np.ndarray, np.ndarray]:
+    """Checked marks plus `offset`, with 0 for unlabelled; and the labels among them."""
+    window = np.asanyarray(marks[box])
     if window.dtype.kind not in "buif":
         raise ValueError(f"The marks of image {image} hold {window.dtype}, and must be integers.")
+    window = np.ma.filled(window + np.int64(offset) if offset else window, 0)
     flat = window.ravel()
     # Marks come in long runs, so there is little left to sort.
     values = np.unique(np.append(flat[1:][flat[1:] != flat[:-1]], flat[0])).astype(np.float64)
