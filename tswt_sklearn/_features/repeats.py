@@ -1,0 +1,165 @@
+"""Images that show the same view: a fingerprint of each, and the groups that these link.
+
+Two pictures of one texture have the same spectrum, and two pictures of one view also have the same
+phases. So the spectrum finds the candidates, and a form of phase correlation decides.
+"""
+
+import zlib
+from functools import lru_cache
+
+import numpy as np
+from scipy import fft
+from sklearn.utils import gen_batches
+
+from .._images import Planes
+from .._images.tiles import cut_boxes
+from .._kernels.repeats import SIDE, keep_nearest, link_matches
+from .sums import TILE, kernel_planes
+
+# In standard deviations of a chance match. Different crops of one weave reach 6, and copies 25.
+LEAST_EVIDENCE = 6.5
+N_CANDIDATES = 8
+N_MISSES = 4  # Candidates that may fail before an image is left: time against links found.
+
+_FLAT = 0.05  # Detail below this, of the 1,024 units that an image spans, is rounding.
+_STRONG = 3.0  # Times the median. Such a spot or frequency is an outline, a caption or a weave.
+_CUTOFF = 0.42  # Cycles a cell. Finer detail does not survive a shift of half a cell.
+_CELL, _N_CELLS_EACH = 100, 4  # Images for each cell of the search, and the cells that each joins.
+_BLOCK = 64  # Thumbnails that stay in the cache together.
+
+_ROWS, _COLUMNS = np.transpose([(u, v) for u in range(1, 11) for v in range(u + 1)])
+_FREQUENCIES = np.hypot(fft.fftfreq(SIDE)[:, None], fft.rfftfreq(SIDE)).astype(np.float32)
+_BOX = (
+    sum(
+        np.eye(SIDE, dtype=np.float32)[np.clip(np.arange(SIDE) + k, 0, SIDE - 1)]
+        for k in (-1, 0, 1)
+    )
+    / 3
+)
+
+FINGERPRINT = np.dtype(
+    [
+        ("key", "u8"),  # equal for exact copies, even of an image with no detail
+        ("bits", "u4", (2, SIDE)),  # for each row: the signs of the detail, and which count
+        ("share", "f4"),  # of the cells that are independent: under 1 for a tiny image
+        ("spectrum", "f4", 2 * len(_ROWS)),
+    ],
+    align=True,
+)
+
+
+def fingerprints(planes: Planes) -> np.ndarray:
+    """One record for each image. It can run inside any `describe`."""
+    thumbnails, is_seen = _thumbnails(planes)
+    zoom = max(1.0, SIDE / min(planes.shape[2:]))
+    out = np.zeros(len(thumbnails), FINGERPRINT)
+    out["share"] = np.prod(np.minimum(planes.shape[2:], SIDE)) / SIDE**2
+    tones = planes.tones[:, 0] * planes.unit
+    out["key"] = [
+        hash((zlib.crc32(thumbnail), *tone)) & (2**64 - 1)
+        for thumbnail, tone in zip(thumbnails, tones.tolist(), strict=True)
+    ]
+    for start in range(0, len(out), _BLOCK):
+        part = slice(start, start + _BLOCK)
+        detail, counts = _detail(thumbnails[part], is_seen[part])
+        spectra = fft.rfft2(detail)
+        magnitudes = np.abs(spectra) + np.float32(1e-9)
+        out["spectrum"][part] = _fold(magnitudes)
+        # Every frequency gets the same weight, except that those of a periodic pattern get none.
+        excess = np.square(np.square(magnitudes / (_STRONG * _median(magnitudes))))
+        spectra *= np.exp(-np.square(_FREQUENCIES * zoom / _CUTOFF)) / (magnitudes * (1 + excess))
+        bits = np.stack([fft.irfft2(spectra, overwrite_x=True) > 0, counts], axis=1)
+        out["bits"][part] = np.packbits(bits, bitorder="little").view("<u4").reshape(-1, 2, SIDE)
+    return out
+
+
+def link_repeats(records: np.ndarray) -> np.ndarray:
+    """A group number for each of `fingerprints`' records, counted from 0 in order of appearance."""
+    _, firsts, owners = np.unique(records["key"], return_index=True, return_inverse=True)
+    bits, shares, spectra = (records[name][firsts] for name in ("bits", "share", "spectrum"))
+    spectra -= spectra.mean(axis=0)
+    spectra /= np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-9
+    cells = _cells(spectra)
+    groups, is_open = np.arange(len(firsts)), np.ones(len(firsts), bool)
+    while is_open.any():  # Again for an image whose candidates all matched: there may be more.
+        nearest = np.full((len(groups), N_CANDIDATES), -1)
+        likeness = np.full(nearest.shape, -np.inf, np.float32)
+        for members in cells:
+            asking = members[is_open[members]]
+            for start in range(0, len(asking), 4 * _BLOCK):
+                rows = asking[start : start + 4 * _BLOCK]
+                products = spectra[rows] @ spectra[members].T
+                keep_nearest(products, rows, members, groups, nearest, likeness)
+        link_matches(bits, shares, nearest, LEAST_EVIDENCE, N_MISSES, groups, is_open)
+    _, starts, numbers = np.unique(groups[owners], return_index=True, return_inverse=True)
+    return starts.argsort().argsort()[numbers]
+
+
+def _thumbnails(planes: Planes) -> tuple[np.ndarray, np.ndarray]:
+    """The luminance as (n, SIDE, SIDE), and which of those cells are mostly visible."""
+    n_images, _, height, width = planes.shape
+    down, across = _reduction(height), _reduction(width)
+    sums = np.zeros((n_images, SIDE, SIDE), np.float32)
+    weights = np.full_like(sums, 1 if planes.hidden is None else 1e-9)
+    for rows, columns in cut_boxes((height, width), TILE):
+        grey = kernel_planes(planes, rows, columns)[:, 0]
+        if planes.hidden is not None:
+            is_visible = ~planes.hidden[:, rows, columns]
+            grey = np.where(is_visible, grey, 0)
+            weights += down[:, rows] @ is_visible.astype(np.float32) @ across[:, columns].T
+        sums += down[:, rows] @ grey @ across[:, columns].T
+    return sums / weights, weights > 0.5
+
+
+@lru_cache(256)
+def _reduction(side: int) -> np.ndarray:
+    """The (SIDE, side) matrix that resizes an axis with a triangle filter."""
+    step = side / SIDE
+    centres = (np.arange(SIDE, dtype=np.float32)[:, None] + 0.5) * step - 0.5
+    weights = np.maximum(max(step, 1) - np.abs(np.arange(side, dtype=np.float32) - centres), 0)
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def _detail(thumbnails: np.ndarray, is_seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The detail at even contrast, and where it is the grain that only one view has."""
+    detail = (thumbnails - _blur(thumbnails)) * is_seen
+    contrast = _blur(np.abs(detail))
+    has_detail = (contrast > _FLAT) & is_seen
+    usual = _median(contrast * has_detail)
+    detail /= contrast + (usual / 2 + _FLAT)
+    return detail, has_detail & (contrast <= _STRONG * usual)
+
+
+def _blur(images: np.ndarray) -> np.ndarray:
+    return _BOX @ (images.reshape(-1, SIDE) @ _BOX.T).reshape(images.shape)
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    """Of each image's values above 0, from a sample of them."""
+    ranked = np.sort(values.reshape(len(values), -1)[:, ::3], axis=1)
+    middles = ranked.shape[1] - 1 - np.count_nonzero(ranked, axis=1) // 2
+    return ranked[np.arange(len(ranked)), middles, None, None]
+
+
+def _fold(magnitudes: np.ndarray) -> np.ndarray:
+    """What no shift, flip or quarter turn changes of the lower frequencies."""
+    roots = np.sqrt(magnitudes)
+    upright = roots[:, _ROWS, _COLUMNS] + roots[:, -_ROWS, _COLUMNS]
+    turned = roots[:, _COLUMNS, _ROWS] + roots[:, -_COLUMNS, _ROWS]
+    return np.hstack([np.maximum(upright, turned), np.minimum(upright, turned)])
+
+
+def _cells(spectra: np.ndarray) -> list[np.ndarray]:
+    """Overlapping sets of like images. Only images that share one are compared."""
+    n_cells = len(spectra) // _CELL
+    if n_cells <= 2 * _N_CELLS_EACH**2:
+        return [np.arange(len(spectra))]
+    centres = spectra[np.random.RandomState(0).choice(len(spectra), n_cells, replace=False)]
+    chosen = np.empty((len(spectra), _N_CELLS_EACH), np.intp)
+    for part in gen_batches(len(spectra), 4 * _BLOCK):
+        products = spectra[part] @ centres.T
+        for column in chosen[part].T:
+            column[:] = products.argmax(axis=1)
+            products[np.arange(len(column)), column] = -np.inf
+    order = chosen.argsort(axis=None, kind="stable")
+    return np.split(order // _N_CELLS_EACH, np.bincount(chosen.ravel()).cumsum()[:-1])

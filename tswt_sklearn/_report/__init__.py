@@ -1,0 +1,18 @@
+"""The parts of a self-contained web page. Each takes plain text, escapes it and returns HTML."""
+
+from .page import heading, page, paragraph, tiles, warning
+from .pictures import Figure, gallery, short_path
+from .tables import confusion_matrix, table
+
+__all__ = [
+    "Figure",
+    "confusion_matrix",
+    "gallery",
+    "heading",
+    "page",
+    "paragraph",
+    "short_path",
+    "table",
+    "tiles",
+    "warning",
+]
