@@ -1,14 +1,17 @@
+import os
 import struct
 import zlib
+from pathlib import Path
 
 import imagecodecs
 import numpy as np
 import pandas as pd
 import pytest
 import tifffile
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, PngImagePlugin
 
 from tswt_sklearn import WaveletPacketEnergy
+from tswt_sklearn._images import open_images
 from tswt_sklearn.datasets import load_textures, read_image
 
 GREY = load_textures().data[2, :40, :56].copy()
@@ -68,6 +71,9 @@ WRITERS = {
     "plain.tga": pillow("RGB"),
     "plain.ppm": pillow("RGB"),
     "really a bmp.png": pillow("L", format="BMP"),
+    "really a png.tif": pillow("L", format="PNG"),
+    "really a tiff.jpg": tiff(DEEP, bigtiff=True),
+    "plain.j2k": pillow("L"),
 }
 
 
@@ -104,15 +110,15 @@ def test_a_multi_band_tiff(tmp_path, rng, planar):
 
 @pytest.mark.parametrize("orientation", range(1, 9))
 @pytest.mark.parametrize(
-    ("name", "mode"), [("a.jpg", "RGB"), ("a.png", "RGB"), ("a.tif", "RGB"), ("a.tif", "CMYK")]
+    ("name", "mode"),
+    [("a.jpg", "RGB"), ("a.png", "RGB"), *(("a.tif", mode) for mode in ("RGB", "CMYK", "YCbCr"))],
 )
 def test_exif_orientation_is_applied(tmp_path, orientation, name, mode):
     exif = Image.Exif()
     exif[0x0112] = orientation
     pillow(mode, RGB, exif=exif)(tmp_path / name)
     pillow(mode, RGB)(tmp_path / f"plain {name}")
-    with Image.open(tmp_path / f"plain {name}") as plain:
-        expected = plain.convert("RGB")
+    expected = Image.fromarray(read_image(tmp_path / f"plain {name}"))
     expected.getexif()[0x0112] = orientation
     np.testing.assert_array_equal(read_image(tmp_path / name), ImageOps.exif_transpose(expected))
 
@@ -174,7 +180,8 @@ def test_several_pages_are_refused(tmp_path, name):
 
 
 def test_a_stack_with_a_single_tiff_header_is_refused(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", np.stack([GREY] * 5), imagej=True, truncate=True)
+    options = {"imagej": True, "truncate": True, "metadata": {"axes": "ZYX"}}
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([GREY] * 5), **options)
     with pytest.raises(ValueError, match="several pages"):
         read_image(tmp_path / "a.tif")
 
@@ -231,3 +238,125 @@ def test_sixteen_bit_colour_that_cannot_be_kept_is_refused(tmp_path):
     (tmp_path / "a.ppm").write_bytes(b"P6 2 2 65535\n" + bytes(24))
     with pytest.raises(ValueError, match="lose precision"):
         read_image(tmp_path / "a.ppm")
+
+
+def test_nan_in_a_file_is_masked_and_in_an_array_is_told_to_be(tmp_path):
+    bands = RGB.astype(np.float32)
+    bands[GREY > 150, 1] = np.nan
+    tifffile.imwrite(tmp_path / "a.tif", bands, photometric="rgb")
+    np.testing.assert_array_equal(read_image(tmp_path / "a.tif").mask[..., 0], GREY > 150)
+    with pytest.raises(ValueError, match=r"NaN.*masked_invalid"):
+        energies([bands])
+
+
+@pytest.mark.filterwarnings("ignore:.*EXIF")
+@pytest.mark.parametrize(
+    "garbage", [b"garbage!" * 4, b"II*\0", b"MM\0*\xff\xff\xff\xff", b"II+\0ab"]
+)
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp"])
+def test_an_exif_block_of_garbage_is_ignored(tmp_path, name, garbage):
+    pillow("RGB", RGB, exif=b"Exif\0\0" + garbage, dpi=(72, 72))(tmp_path / name)
+    pillow("RGB", RGB)(plain := tmp_path / f"plain {name}")
+    np.testing.assert_array_equal(read_image(tmp_path / name), read_image(plain))
+
+
+@pytest.mark.parametrize("kind", ["text", "zipped", "international", "profile"])
+def test_a_png_with_large_metadata(tmp_path, caplog, kind):
+    info, text = PngImagePlugin.PngInfo(), "x" * 9_000_000
+    if kind != "profile":
+        (info.add_itxt if kind == "international" else info.add_text)("a", text, zip=kind != "text")
+    profile = text.encode() if kind == "profile" else None
+    pillow("L", pnginfo=info, icc_profile=profile)(tmp_path / "a.png")
+    np.testing.assert_array_equal(read_image(tmp_path / "a.png"), GREY)
+    assert not caplog.records
+
+
+def test_heic_photos():
+    """The files are lossless copies of a corner of scikit-image's gravel (CC0)."""
+    grey, data = load_textures().data[2, :41, :57], Path(__file__).parent / "data"
+    rgb = np.stack([grey, grey[::-1], grey[:, ::-1]], axis=2)
+    np.testing.assert_array_equal(read_image(data / "rotated.heic"), np.rot90(rgb, -1))
+    np.testing.assert_allclose(read_image(data / "10-bit.heic") / 65535, rgb / 255, atol=0.002)
+
+
+def test_avif_is_not_taken_for_heic(tmp_path):
+    pillow("L", quality=100)(path := tmp_path / "a.heic.avif")
+    path.write_bytes(path.read_bytes().replace(b"ftypavif", b"ftypmif1"))
+    np.testing.assert_allclose(read_image(path), GREY, atol=3)
+
+
+@pytest.mark.parametrize("codec", ["jp2", "j2k"])
+@pytest.mark.parametrize("n_bits", [4, 10, 12, 14, 16])
+@pytest.mark.parametrize("bands", [(), (3,), (5,)])
+def test_a_jpeg_2000s_white_is_one(tmp_path, rng, codec, n_bits, bands):
+    samples = rng.integers(0, 1 << n_bits, (40, 56, *bands), "u1" if n_bits < 8 else "u2")
+    content = imagecodecs.jpeg2k_encode(samples, codecformat=codec, bitspersample=n_bits)
+    (tmp_path / "a").write_bytes(content)
+    white = np.iinfo(samples.dtype).max
+    np.testing.assert_allclose(
+        read_image(tmp_path / "a"), samples * (white / (2**n_bits - 1)), atol=0.5
+    )
+
+
+def test_a_jpeg_2000s_fourth_band_is_what_it_declares(tmp_path):
+    bands = np.dstack([RGB, np.where(GREY > 150, 0, GREY)])
+    Image.fromarray(bands).save(tmp_path / "alpha.jp2")
+    shown = read_image(tmp_path / "alpha.jp2")
+    np.testing.assert_array_equal(shown.mask[..., 0], bands[..., 3] == 0)
+    np.testing.assert_array_equal(shown.data, RGB)
+
+    declared = struct.pack(">3H", 3, 1, 0), struct.pack(">3H", 3, 65535, 65535)
+    (tmp_path / "infrared.jp2").write_bytes(
+        (tmp_path / "alpha.jp2").read_bytes().replace(*declared)
+    )
+    shown = read_image(tmp_path / "infrared.jp2")
+    assert not np.ma.is_masked(shown)
+    np.testing.assert_array_equal(shown, bands)
+
+    inks = Image.frombytes("CMYK", (56, 40), bands.tobytes())
+    inks.save(tmp_path / "cmyk.jp2")
+    shown = read_image(tmp_path / "cmyk.jp2")
+    assert not np.ma.is_masked(shown)
+    np.testing.assert_allclose(shown, np.asarray(inks.convert("RGB"), int), atol=1)
+
+
+def test_a_deep_pil_image_with_transparency(tmp_path):
+    Image.fromarray(DEEP).save(tmp_path / "a.png", transparency=int(DEEP[0, 0]))
+    with Image.open(tmp_path / "a.png") as image:
+        for shown in (*open_images([image]), read_image(tmp_path / "a.png")):
+            np.testing.assert_array_equal(shown.mask, DEEP[0, 0] == DEEP)
+            np.testing.assert_array_equal(shown.data, DEEP)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        (imagecodecs.jpegxl_encode(RGB), "JPEG XL"),
+        (imagecodecs.jpeg8_encode(DEEP >> 4, bitspersample=12), "JPEG"),
+        (b"8BPS\0\1" + bytes(60), "Photoshop"),
+        (bytes(128) + b"DICM" + bytes(60), "DICOM"),
+        (b"v/1\1" + bytes(60), "EXR"),
+        (b"%PDF-1.4" + bytes(60), "(PDF|Portable Document)"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_format_that_is_not_read_is_named(tmp_path, content, name):
+    (tmp_path / "a.png").write_bytes(content)
+    with pytest.raises(ValueError, match=f"a.png: its format is .*{name}"):
+        read_image(tmp_path / "a.png")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="It has no pipes in folders, and links need rights.")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda path: path.symlink_to(path),
+        lambda path: os.mkfifo(path),
+        Path.mkdir,
+        tiff(np.ones((16, 16, 5), "u1"), photometric="minisblack", planarconfig="contig"),
+    ],
+)
+def test_an_odd_file_among_good_ones_is_named(tmp_path, make):
+    make(tmp_path / "odd.tif")
+    with pytest.raises((ValueError, OSError), match=r"odd\.tif"):
+        energies([GREY, tmp_path / "odd.tif", GREY])

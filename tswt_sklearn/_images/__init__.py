@@ -2,7 +2,8 @@
 
 from .base import ImageEstimator, ImageTransformer
 from .collection import open_images
-from .files import IMAGE_SUFFIXES, read_image, read_palette
+from .files import IMAGE_SUFFIXES, read_image, read_stack
+from .pillow import read_palette
 from .planes import Channels, Planes
 
 __all__ = [
@@ -14,4 +15,5 @@ __all__ = [
     "open_images",
     "read_image",
     "read_palette",
+    "read_stack",
 ]

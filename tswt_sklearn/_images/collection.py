@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image
 from scipy.sparse import issparse
 
-from .files import from_pillow, read_image
+from .files import read_image
+from .pillow import from_pillow
 
 BATCH_VALUES = 1 << 21  # Enough to hide Python's overhead, and few enough to stay in cache.
 MAX_CHUNK_BYTES = 1 << 24

@@ -6,8 +6,8 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 
 from .._kernels.pixels import luminance, survey
+from .appearance import is_grey
 from .collection import BATCH_VALUES, MAX_COLOUR_CHANNELS, Batch, image_name
-from .files import is_grey
 
 Channels = int | Literal["all", "used"]
 
@@ -147,7 +147,8 @@ class Planes:
         if not is_finite:
             image = np.isfinite(self.tones).all(axis=(1, 2)).argmin()
             raise ValueError(
-                f"{self.name(image)} contains NaN or infinity. Fill those pixels, or crop them."
+                f"{self.name(image)} contains NaN or infinity. Mask those pixels, as "
+                "np.ma.masked_invalid does, or fill or crop them."
             )
         if _NO_DATA[0] <= highest_peak <= _NO_DATA[1]:
             image = np.abs(self.tones).max(axis=(1, 2)).argmax()
