@@ -2,15 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import ndimage
 from scipy.stats import norm
 from skimage.measure import block_reduce
 
 from tswt_sklearn._images.tiles import cut_boxes
 from tswt_sklearn._kernels.class_maps import (
     cell_moments,
-    convolve,
-    enlarge,
     weigh_by_pixels,
     winners,
 )
@@ -22,19 +19,6 @@ pytestmark = pytest.mark.kernel
 
 SHAPES = st.tuples(st.integers(1, 5), st.integers(1, 20), st.integers(1, 40))
 MAPS = SHAPES.map(lambda shape: np.random.default_rng(shape).random(shape, np.float32))
-
-
-@given(MAPS, st.integers(0, 6))
-def test_convolve_equals_scipy(maps, radius):
-    taps = np.linspace(0, 1, 2 * radius + 1, dtype=np.float32)
-    expected = ndimage.correlate(maps, np.outer(taps, taps)[None], mode="nearest")
-    np.testing.assert_allclose(convolve(maps, taps), expected, rtol=1e-5)
-
-
-@given(MAPS, st.sampled_from([2, 4]))
-def test_enlarge_equals_scipy(maps, factor):
-    expected = ndimage.zoom(maps, (1, factor, factor), order=1, mode="nearest", grid_mode=True)
-    np.testing.assert_allclose(enlarge(maps, factor), expected, atol=1e-6)
 
 
 @given(MAPS)

@@ -1,62 +1,10 @@
-"""Filters on float32 maps of shape (n_classes, rows, columns). Borders repeat their last value."""
+"""Steps on float32 maps of shape (n_classes, rows, columns)."""
 
 import numpy as np
 
 from .compiler import kernel
 
 SETTLED = np.float32(0.002)  # A belief below this is out of the running.
-
-
-@kernel
-def convolve(maps: np.ndarray, taps: np.ndarray) -> np.ndarray:
-    """Filter along both axes, with an odd number of taps."""
-    n_maps, height, width = maps.shape
-    radius = len(taps) // 2
-    out = np.zeros((n_maps, height, width), np.float32)
-    padded = np.empty(width + 2 * radius, np.float32)
-    middle = padded[radius : radius + width]
-    for k in range(n_maps):
-        for i in range(height):
-            for j in range(width):
-                middle[j] = 0
-            for t in range(len(taps)):
-                source, tap = maps[k, min(max(i + t - radius, 0), height - 1)], taps[t]
-                for j in range(width):
-                    middle[j] += tap * source[j]
-            for j in range(radius):
-                padded[j], padded[radius + width + j] = middle[0], middle[width - 1]
-            to = out[k, i]
-            for t in range(len(taps)):
-                source, tap = padded[t:], taps[t]
-                for j in range(width):
-                    to[j] += tap * source[j]
-    return out
-
-
-@kernel
-def enlarge(maps: np.ndarray, factor: int) -> np.ndarray:
-    """Cut each cell into ``factor ** 2``, by bilinear interpolation between the cells' centres."""
-    n_maps, height, width = maps.shape
-    out = np.empty((n_maps, height * factor, width * factor), np.float32)
-    wide = np.empty((height, width * factor), np.float32)
-    for k in range(n_maps):
-        for phase in range(factor):
-            offset = (phase + 0.5) / factor - 0.5
-            side, share = (1 if offset > 0 else -1), np.float32(abs(offset))
-            for i in range(height):
-                row, to = maps[k, i], wide[i]
-                for j in range(width):
-                    beside = row[min(max(j + side, 0), width - 1)]
-                    to[j * factor + phase] = row[j] + share * (beside - row[j])
-        for phase in range(factor):
-            offset = (phase + 0.5) / factor - 0.5
-            side, share = (1 if offset > 0 else -1), np.float32(abs(offset))
-            for i in range(height):
-                row, other = wide[i], wide[min(max(i + side, 0), height - 1)]
-                to = out[k, i * factor + phase]
-                for j in range(width * factor):
-                    to[j] = row[j] + share * (other[j] - row[j])
-    return out
 
 
 @kernel

@@ -12,7 +12,8 @@ from .._features.catalogue import MAX_SCALES
 from .._features.pooling import cell_features
 from .._features.sums import RANGE, kernel_planes, margin
 from .._images.tiles import Box, Tile, cells_of, cut_boxes, grow, shift, within
-from .._kernels.class_maps import cell_moments, convolve, enlarge, weigh_by_pixels, winners
+from .._kernels.class_maps import cell_moments, weigh_by_pixels, winners
+from .._kernels.filters import convolve, enlarge
 from .._kernels.potts import relax
 from .cells import CELL, EDGE_CELL, finest
 from .discriminant import Discriminant, Model
