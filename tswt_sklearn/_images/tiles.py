@@ -15,19 +15,20 @@ from .planes import Planes
 Box = tuple[slice, slice]
 
 
-class Tile(NamedTuple):
-    """A part of one image, with the pixels around it."""
-
-    planes: Planes
-    core: Box  # where the part lies in `planes`
-
-
 class Place(NamedTuple):
     """Where a tile's core belongs."""
 
     image: int
     shape: tuple[int, ...]  # of that image
     box: Box
+
+
+class Tile(NamedTuple):
+    """A part of one image, with the pixels around it."""
+
+    planes: Planes
+    core: Box  # where the part lies in `planes`
+    place: Place
 
 
 def cut_boxes(shape: tuple[int, ...], side: int, lattice: int = 1) -> Iterator[Box]:
@@ -69,9 +70,10 @@ def cells_of(box: Box, side: int) -> Box:
     return rows, columns
 
 
-def cut_tile(planes: Planes, image: int, box: Box, halo: int, lattice: int = 1) -> Tile:
-    around = grow(box, halo, planes.shape[2:], lattice)
-    return Tile(planes.crop(image, *around), within(box, around))
+def cut_tile(planes: Planes, at: int, place: Place, halo: int, lattice: int = 1) -> Tile:
+    """`at` is the image's place in `planes`."""
+    around = grow(place.box, halo, planes.shape[2:], lattice)
+    return Tile(planes.crop(at, *around), within(place.box, around), place)
 
 
 def map_tiles(
@@ -96,7 +98,7 @@ def map_tiles(
         for image, (planes, at) in enumerate(singles):
             for box in cut_boxes(planes.shape[2:], side, lattice):
                 places.append(Place(image, planes.shape[2:], box))
-                yield cut_tile(planes, at, box, halo, lattice)
+                yield cut_tile(planes, at, places[-1], halo, lattice)
 
     tasks = tiles()
     first = list(islice(tasks, count_workers(n_jobs, 1 << 30)))  # No more workers than tiles.

@@ -13,7 +13,7 @@ from .._features.catalogue import MAX_SCALES
 from .._features.pooling import cell_features
 from .._features.sums import margin
 from .._images import Planes
-from .._images.tiles import Box, Tile, cells_of, cut_boxes, cut_tile
+from .._images.tiles import Box, Place, Tile, cells_of, cut_boxes, cut_tile
 from .cells import CELL, EDGE_CELL, finest
 from .marks import Marks, check_class_count, count_in_cells, read_box
 
@@ -122,7 +122,7 @@ def make_tasks(
         values, _ = read_box(image_marks, window.box, opened, marks.offset)
         if planes.hidden is not None:
             values = np.where(planes.hidden[0][window.box], 0, values)
-        tile = cut_tile(planes, 0, window.box, margin(MAX_SCALES))
+        tile = cut_tile(planes, 0, Place(opened, planes.shape[2:], window.box), margin(MAX_SCALES))
         yield Task(tile, _count(values, window.labels), own, picks, at in kept)
 
 
