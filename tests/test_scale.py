@@ -72,6 +72,14 @@ def test_a_lazy_stack_is_never_held_whole(n_jobs):
     assert peak < np.prod(Stack.shape) / 5
 
 
+def test_joblibs_multiprocessing_backend(patches, monkeypatch):
+    monkeypatch.setattr(collection, "BATCH_VALUES", 64 * 64 * 3)
+    expected = WaveletPacketEnergy().fit_transform(patches[0])
+    with joblib.parallel_config(backend="multiprocessing"):
+        result = WaveletPacketEnergy(n_jobs=2).fit_transform(patches[0])
+    np.testing.assert_array_equal(result, expected)
+
+
 def test_tasks_hold_paths_and_not_pixels(photo_folder):
     paths = load_folder(photo_folder).data
     assert [item for part in open_images(paths).parts(2) for item in part.items] == list(paths)

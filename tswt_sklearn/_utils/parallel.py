@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 import joblib
@@ -30,11 +31,20 @@ def map_in_order(
     """
     if n_workers == 1:
         return map(function, tasks)
+    # joblib has no public way to ask which backend is in force.
     backend, _ = joblib.parallel.get_active_backend(prefer="threads")
     if getattr(backend, "uses_threads", False):
         return _map_on_threads(function, tasks, n_workers)
-    pool = joblib.Parallel(n_workers, batch_size=1, return_as="generator")
-    return pool(map(joblib.delayed(function), tasks))
+    calls = map(joblib.delayed(function), tasks)
+    if not backend.supports_return_generator:
+        return _run_in_rounds(calls, n_workers)
+    return joblib.Parallel(n_workers, batch_size=1, return_as="generator")(calls)
+
+
+def _run_in_rounds(calls: Iterator[Any], n_workers: int) -> Iterator[Any]:
+    with joblib.Parallel(n_workers, batch_size=1) as pool:
+        while some := list(islice(calls, 4 * n_workers)):
+            yield from pool(some)
 
 
 def _map_on_threads(
