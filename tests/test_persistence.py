@@ -1,12 +1,15 @@
 import io
 import json
 import os
+import tracemalloc
 import zipfile
 
 import numpy as np
 import pytest
 import pywt
 import skops.io
+from sklearn import config_context
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
@@ -106,6 +109,63 @@ def test_a_file_past_the_limit(tmp_path, model, monkeypatch):
     monkeypatch.setattr(persistence, "MAX_BYTES", 100)
     with pytest.raises(ValueError, match="more than the limit"):
         load_model(forge(tmp_path / "model", model))
+
+
+def rezip(path, method=zipfile.ZIP_DEFLATED, **more):
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w", method, compresslevel=1) as archive:
+        for name, content in (members | more).items():
+            archive.writestr(name, content)
+
+
+@pytest.mark.parametrize("hides_its_size", [False, True])
+def test_a_file_that_inflates_is_refused_before_it_does(tmp_path, model, hides_its_size):
+    save_model(model, path := tmp_path / "model")
+    rezip(path, **{"schema.json": bytes(size := 70 << 20)})
+    if hides_its_size:
+        path.write_bytes(path.read_bytes().replace(size.to_bytes(4, "little"), b"\xff\0\0\0"))
+    tracemalloc.start()
+    with pytest.raises(ValueError, match="damaged" if hides_its_size else "unpacks to 70 MiB"):
+        load_model(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < size / 10
+
+
+def test_an_honest_model_opens_if_large_or_zipped_again(tmp_path, model, patches, monkeypatch):
+    save_model(model, path := tmp_path / "model")
+    rezip(path)
+    np.testing.assert_array_equal(load_model(path).predict(patches[1]), model.predict(patches[1]))
+    monkeypatch.setattr(persistence, "_ANY_FILES_BYTES", 1000)
+    model[2].padding_ = np.zeros(1 << 20)
+    save_model(model, path)
+    assert load_model(path)[2].padding_.size == 1 << 20
+
+
+def test_a_forest_needs_trust_and_the_message_says_how(tmp_path, patches):
+    model = make_pipeline(WaveletPacketEnergy(), RandomForestClassifier(3))
+    model.fit(patches[0], patches[2])
+    way_out = r"trees of forests.*trusted=\['sklearn.tree._tree.Tree'\]"
+    with pytest.raises(ValueError, match=way_out):
+        save_model(model, path := tmp_path / "model")
+    save_model(model, path, trusted=["sklearn.tree._tree.Tree"])
+    with pytest.raises(ValueError, match=way_out):
+        load_model(path)
+    loaded = load_model(path, trusted=["sklearn.tree._tree.Tree"])
+    np.testing.assert_array_equal(loaded.predict_proba(patches[1]), model.predict_proba(patches[1]))
+
+
+def test_metadata_requests_survive(tmp_path, patches):
+    with config_context(enable_metadata_routing=True):
+        last = LogisticRegression().set_fit_request(sample_weight="weights")
+        model = make_pipeline(WaveletPacketEnergy(), last.set_score_request(sample_weight=False))
+        model.fit(patches[0], patches[2], weights=np.ones(60))
+    save_model(model, tmp_path / "model")
+    for each in (model, load_model(tmp_path / "model")):
+        routing = each[-1].get_metadata_routing()
+        assert routing.fit.requests == {"sample_weight": "weights"}
+        assert routing.score.requests == {"sample_weight": False}
 
 
 def test_no_code_comes_with_a_model(tmp_path):
