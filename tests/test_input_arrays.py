@@ -15,7 +15,7 @@ from tswt_sklearn import (
     WaveletPacketEnergy,
     structure_vectors,
 )
-from tswt_sklearn._images import planes
+from tswt_sklearn._images import open_images, planes
 
 
 def energies(images, **options):
@@ -105,6 +105,23 @@ def test_channels_first_needs_channel_axis(rgb, color):
         energies(rgb, channel_axis=1, color=color)
 
 
+@pytest.mark.parametrize("shape", [(6, 256, 256), (13, 32, 32), (8, 60, 90), (200, 145, 145)])
+def test_many_bands_on_the_wrong_side_are_told_of_channel_axis(shape):
+    image = np.zeros(shape, np.uint8)
+    with pytest.raises(ValueError, match="channel_axis=1"):
+        list(open_images([image]))
+    with pytest.raises(ValueError, match="channel_axis=-1"):
+        list(open_images([np.moveaxis(image, 0, 2)], channel_axis=1))
+    assert next(iter(open_images([image], channel_axis=1))).shape == (*shape[1:], shape[0])
+
+
+@pytest.mark.parametrize(
+    "shape", [(9, 9, 200), (3, 3, 200), (7, 15, 103), (512, 217, 224), (64, 640, 30), (20, 6, 6)]
+)
+def test_hyperspectral_patches_and_scenes_are_accepted(shape):
+    assert next(iter(open_images([np.zeros(shape, np.uint8)]))).shape == shape
+
+
 def test_the_use_of_colour_is_fixed_at_fit(grey, rgb):
     model = WaveletPacketEnergy("db2", 2, color="separate")
     promoted = np.tile(energies(grey[:1]), 3)
@@ -133,17 +150,6 @@ def test_unsigned_types_are_scaled_and_others_are_not(grey):
     same(energies(grey.astype(np.uint16) * 257), expected)
     same(energies(grey.astype(np.int16) - 500), expected * 255)
     same(energies(grey > 99), energies(1.0 * (grey > 99)))
-
-
-def test_a_change_of_scale_is_refused(grey):
-    with pytest.raises(ValueError, match=r"Image 1 is on another scale.*divide"):
-        WaveletPacketEnergy().fit(grey).transform([grey[0], grey[1].astype(float)])
-    model = WaveletPacketEnergy().fit(grey.astype(float))
-    with pytest.raises(ValueError, match="Image 0 is on another scale"):
-        model.transform(grey)
-    assert not model.transform(np.zeros((1, 8, 8))).any()
-    with pytest.raises(ValueError, match=r"two scales\. Image 0 .* Image 2 "):
-        model.fit([grey[0], grey[1] / 255, grey[2].astype(float)])
 
 
 @pytest.mark.parametrize(

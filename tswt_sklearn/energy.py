@@ -51,7 +51,7 @@ class WaveletPacketEnergy(ImageTransformer):
     n_channels_ : int
         Trees in a row.
     peak_range_ : tuple of float
-        Lowest and highest peak among the training images, to tell 0-to-1 from 0-to-255 input.
+        Lowest and highest peak among the training images, to notice a change of scale.
 
     Examples
     --------

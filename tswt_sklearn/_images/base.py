@@ -8,12 +8,12 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._utils.checks import check_array_state, check_integer
+from .._utils.checks import check_array_state, check_integer, check_number
 from .._utils.parallel import one_blas_thread
 from .collection import Images, open_images
 from .loop import Describe, checked_planes, described, join, regroup
 from .planes import Channels, Planes
-from .scales import Peaks, check_one_scale
+from .scales import Scale, check_one_scale, format_1_scale, merge
 
 Finish = Callable[[np.ndarray], np.ndarray]
 
@@ -21,15 +21,17 @@ Finish = Callable[[np.ndarray], np.ndarray]
 class ImageEstimator(BaseEstimator):
     """Base of the estimators that take images.
 
-    A subclass has the four parameters below. Fitting records ``n_channels_``, and
-    ``peak_range_``, the lowest and highest peak among the training images.
+    A subclass has the four parameters below. Fitting records ``n_channels_``, and the training
+    images' scale: ``peak_range_``, ``lowest_value_`` and ``pixel_types_``.
     """
 
     channel_axis: int
     image_shape: tuple[int, ...] | None
     n_jobs: int | None
     verbose: bool
-    peak_range_: Peaks | None
+    peak_range_: tuple[float, float] | None
+    lowest_value_: float
+    pixel_types_: tuple[str, ...]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -47,10 +49,11 @@ class ImageEstimator(BaseEstimator):
         if self.n_jobs is not None:
             check_integer("n_jobs", self.n_jobs)
         images = self._open(X, reset=True)
-        rows, channels, peaks = self._survey(images, describe, n_channels)
+        rows, channels, scale = self._survey(images, describe, n_channels)
         if len(channels) > 1:  # Grey among colour: only now is it known what to promote it to.
-            rows, channels, peaks = self._survey(images, describe, max(channels))
-        self.n_channels_, self.peak_range_ = max(channels), peaks
+            rows, channels, scale = self._survey(images, describe, max(channels))
+        self.n_channels_ = max(channels)
+        self._record_scale(scale)
         return rows
 
     def _describe_images(
@@ -63,7 +66,7 @@ class ImageEstimator(BaseEstimator):
         """
         images = self._open(X, reset=False)
         batches = described(
-            images, describe, self.n_channels_, self.peak_range_, self.n_jobs, self.verbose
+            images, describe, self.n_channels_, self._fitted_scale(), self.n_jobs, self.verbose
         )
         blocks: Iterator[np.ndarray] = (batch.rows for batch in batches)
         if finish:
@@ -73,7 +76,7 @@ class ImageEstimator(BaseEstimator):
     def _iter_planes(self, X: Any) -> Iterator[Planes]:
         """New images a batch at a time, for estimators that spread one image over the workers."""
         for part in self._open(X, reset=False).parts(1):
-            yield from checked_planes(part, self.n_channels_, self.peak_range_)
+            yield from checked_planes(part, self.n_channels_, self._fitted_scale())
 
     def _planes_of(self, images: Images, at: int) -> Planes:
         """One of the training images, read again."""
@@ -86,6 +89,22 @@ class ImageEstimator(BaseEstimator):
     def _check_state(self) -> None:
         check_integer("n_channels_", self.n_channels_, 1)
         check_array_state("peak_range_", np.array(self.peak_range_), "f", (2,))
+        check_number("lowest_value_", self.lowest_value_)
+        check_array_state("pixel_types_", np.array(self.pixel_types_), "U", (None,))
+
+    def _migrate(self, version: int) -> None:
+        """Bring up to date what this class keeps. Loading calls each base class's own."""
+        if version < 2 and (peaks := getattr(self, "peak_range_", None)):
+            self._record_scale(format_1_scale(*peaks))
+
+    def _record_scale(self, scale: Scale) -> None:
+        self.peak_range_ = (min(scale.lowest_peak, scale.highest_peak), scale.highest_peak)
+        self.lowest_value_, self.pixel_types_ = scale.lowest_value, scale.pixel_types
+
+    def _fitted_scale(self) -> Scale | None:
+        if self.peak_range_ is None:
+            return None
+        return Scale(*self.peak_range_, self.lowest_value_, self.pixel_types_)
 
     def _open(self, X: Any, *, reset: bool) -> Images:
         if not reset:
@@ -106,22 +125,25 @@ class ImageEstimator(BaseEstimator):
 
     def _survey(
         self, images: Images, describe: Describe | None, n_channels: Channels
-    ) -> tuple[np.ndarray, set[int], Peaks]:
-        """The rows, of use only if all images have the same channels; those; and the peaks."""
+    ) -> tuple[np.ndarray, set[int], Scale]:
+        """The rows, of use only if all images have the same channels; those; and the scale."""
         channels: set[int] = set()
-        peaks: list[float] = []
-        scales: dict[str, str] = {}
+        scales: dict[str, Scale] = {}  # These two are by pixel type.
+        examples: dict[str, str] = {}
 
         def blocks() -> Iterator[np.ndarray]:
             for batch in described(images, describe, n_channels, None, self.n_jobs, self.verbose):
                 channels.add(batch.n_channels)
-                peaks.extend(batch.peaks)
-                scales.update(batch.scale_example)
-                check_one_scale(scales)
+                if scale := batch.scale:
+                    (pixel_type,) = scale.pixel_types
+                    scales[pixel_type] = merge([scales.get(pixel_type, scale), scale])
+                    examples.setdefault(pixel_type, batch.first_name)
                 if len(channels) == 1:
                     yield batch.rows
 
-        return join(blocks(), len(images)), channels, (float(min(peaks)), float(max(peaks)))
+        rows = join(blocks(), len(images))
+        check_one_scale(scales, examples)
+        return rows, channels, merge(scales.values())
 
 
 class ImageTransformer(TransformerMixin, ImageEstimator):

@@ -16,6 +16,7 @@ BATCH_VALUES = 1 << 21  # Enough to hide Python's overhead, and few enough to st
 MAX_CHUNK_BYTES = 1 << 24
 MAX_LISTED = 256
 MAX_COLOUR_CHANNELS = 4
+LEAST_SQUARE_SIDE = 16  # Below it, a width that equals the number of bands may be chance.
 
 _PATH = (str, os.PathLike)
 # Counted in one image or in the stack: nobody keeps channels between rows and columns.
@@ -125,13 +126,20 @@ class Images:
         if stack.ndim == 3:
             return stack[..., None]
         are_first = self.channel_axis in _CHANNELS_FIRST
-        declared, other = (stack.shape[1], stack.shape[3])[:: 1 if are_first else -1]
-        if other <= MAX_COLOUR_CHANNELS < declared:
+        if _channels_seem_first(*stack.shape[1:][:: -1 if are_first else 1]):
             raise ValueError(
                 f"{image_name(origin)} has shape {stack.shape[1:]}, so its channels seem to come "
                 f"{'last' if are_first else 'first'}. Pass channel_axis={-1 if are_first else 1}."
             )
         return stack.transpose(0, 2, 3, 1) if are_first else stack
+
+
+def _channels_seem_first(first: int, middle: int, last: int) -> bool:
+    """Whether a shape with many channels last makes a far likelier picture with them first."""
+    if last <= MAX_COLOUR_CHANNELS or first == middle or not first * middle:
+        return False
+    is_far_squarer = middle / first > 2 * max(last / middle, middle / last)
+    return first <= MAX_COLOUR_CHANNELS or is_far_squarer or middle == last >= LEAST_SQUARE_SIDE
 
 
 def _as_array(item: Any, index: int) -> np.ndarray:

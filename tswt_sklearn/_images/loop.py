@@ -11,7 +11,7 @@ from tqdm import tqdm
 from .._utils.parallel import count_workers, map_in_order
 from .collection import Images
 from .planes import Channels, Planes
-from .scales import Peaks, check_fitted_scale, scale_example
+from .scales import Scale, check_fitted_scale, scale_of
 
 Describe = Callable[[Planes], np.ndarray]
 
@@ -23,15 +23,15 @@ class Described(NamedTuple):
 
     rows: np.ndarray
     n_channels: int
-    peaks: Peaks
-    scale_example: dict[str, str]
+    scale: Scale | None
+    first_name: str
 
 
 def described(
     images: Images,
     describe: Describe | None,
     n_channels: Channels,
-    fitted: Peaks | None,
+    fitted: Scale | None,
     n_jobs: int | None,
     verbose: bool,
 ) -> Iterator[Described]:
@@ -41,7 +41,7 @@ def described(
     return _with_progress(batches, len(images)) if verbose else batches
 
 
-def checked_planes(part: Images, n_channels: Channels, fitted: Peaks | None) -> Iterator[Planes]:
+def checked_planes(part: Images, n_channels: Channels, fitted: Scale | None) -> Iterator[Planes]:
     for batch in part.batches():
         planes = Planes(batch, n_channels)
         if fitted is not None:
@@ -77,13 +77,13 @@ def regroup(blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def _describe_part(
-    describe: Describe | None, n_channels: Channels, fitted: Peaks | None, part: Images
+    describe: Describe | None, n_channels: Channels, fitted: Scale | None, part: Images
 ) -> list[Described]:
     results = []
     for planes in checked_planes(part, n_channels, fitted):
         rows = describe(planes) if describe else np.empty((planes.shape[0], 0))
-        example = {} if fitted else scale_example(planes)
-        results.append(Described(rows, planes.shape[1], planes.peaks, example))
+        scale = None if fitted else scale_of(planes)
+        results.append(Described(rows, planes.shape[1], scale, planes.name()))
     return results
 
 

@@ -32,6 +32,7 @@ class Planes:
     Attributes
     ----------
     shape : (n_images, n_channels, height, width)
+    dtype : the type that the user's pixels have
     unit : a pixel's value is its stored number times this
     hidden : bool array (n_images, height, width), true where masked; None if nothing is
     tones : (n_images, n_channels, 3), each plane's lowest, highest and mean stored number
@@ -47,7 +48,7 @@ class Planes:
         self._check_layout(pixels)
         kind = (pixels.dtype.kind, pixels.dtype.itemsize)
         self._dtype, self.unit = _PIXEL_TYPES.get(kind, (np.float64, 1.0))
-        self._pixels = np.asarray(pixels)
+        self._pixels, self.dtype = np.asarray(pixels), pixels.dtype
         self.hidden: np.ndarray | None = None
         self._filler: np.ndarray | None = None
         if isinstance(pixels, np.ma.MaskedArray) and np.ma.is_masked(pixels):
@@ -58,6 +59,16 @@ class Planes:
     def name(self, image: SupportsIndex = 0) -> str:
         """How a message starts when it is about one of these images."""
         return image_name(self._origins[int(image)])
+
+    @property
+    def pixel_type(self) -> str:
+        """The two types that are scaled, or "other"."""
+        return "other" if self.unit == 1 else f"uint{8 * self.dtype.itemsize}"
+
+    def sample(self, image: SupportsIndex) -> np.ndarray:
+        """The stored numbers of some thousands of one image's visible pixels."""
+        grid: Any = (image, *(slice(None, None, max(1, side // 64)) for side in self.shape[2:]))
+        return self._pixels[grid] if self.hidden is None else self._pixels[grid][~self.hidden[grid]]
 
     def read(self, rows: slice = _WHOLE, columns: slice = _WHOLE) -> np.ndarray:
         """A window of the images as a read-only, contiguous (n, C, rows, columns) array.
