@@ -35,7 +35,7 @@ def test_classes_smaller_than_the_folds(patches):
     result = compare_methods(patches[0][chosen], patches[2][chosen])
     assert "3-fold" in result.protocol
     assert result.y.tolist() == ["brick"] * 3 + ["grass"] * 2
-    assert "gravel" in result.notes[0]
+    assert "gravel" in result.notes[-1]
 
 
 def test_masks_leave_out_only_the_methods_that_cannot_take_them(patches):
@@ -43,7 +43,7 @@ def test_masks_leave_out_only_the_methods_that_cannot_take_them(patches):
     images[0, :9, :9] = np.ma.masked
     result = compare_methods(images, patches[2][::4])
     assert list(result.accuracy) == ["texture"]
-    assert "masked" in result.notes[0]
+    assert "masked" in result.notes[-1]
 
 
 def test_names_stay_text_in_the_report(rng):

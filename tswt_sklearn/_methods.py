@@ -6,7 +6,12 @@ DEFAULT_METHOD = "texture"
 METHODS = (DEFAULT_METHOD, "best-basis", "paper", "top-down", "pyramid", "chang-kuo")
 
 
-def make_model(method: str, rotation_invariant: bool = False) -> Any:
+def given(**options: Any) -> dict[str, Any]:
+    """The options that are not None, so that an estimator keeps its own default for the others."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def make_model(method: str, rotation_invariant: bool | str | None = None) -> Any:
     """An unfitted estimator from images to labels."""
     from sklearn.pipeline import make_pipeline
 
@@ -19,7 +24,7 @@ def make_model(method: str, rotation_invariant: bool = False) -> Any:
 
     check_option("method", method, METHODS)
     if method == "texture":
-        return TextureClassifier(rotation_invariant=rotation_invariant)
+        return TextureClassifier(**given(rotation_invariant=rotation_invariant))
     if method == "chang-kuo":
         return make_pipeline(WaveletPacketEnergy(), DominantChannelClassifier())
     pruners = {

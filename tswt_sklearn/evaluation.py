@@ -1,130 +1,71 @@
-"""A cross-validated comparison of the methods on labelled images."""
+"""How well a model will do on new specimens, measured on labelled images."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection import PredefinedSplit
-from sklearn.utils import check_random_state, column_or_1d
+from sklearn.base import is_regressor
+from sklearn.utils import _safe_indexing, check_array, column_or_1d
 
+from ._evaluation.labels import Evaluation
+from ._evaluation.numbers import RegressionEvaluation
+from ._evaluation.splits import Plan, check_parts, group, leave_out, plan_folds, plan_parts
 from ._images import open_images
-from ._methods import METHODS, make_model
+from ._methods import DEFAULT_METHOD, METHODS, given, make_model
 from ._utils.checks import check_integer
-from ._utils.text import format_table
 from .classifier import TextureClassifier, held_out_probabilities
-from .datasets import sample_patches
+from .datasets.repeats import check_groups, find_repeats
+from .datasets.sheets import fold
 
-_PATCH_SIZES = (16, 128)
-_N_CONFUSIONS = 10
+__all__ = [
+    "Evaluation",
+    "RegressionEvaluation",
+    "compare_methods",
+    "evaluate_model",
+    "evaluate_regressor",
+]
 
-
-@dataclass
-class Evaluation:
-    """The result of `compare_methods`. Printing it shows the tables."""
-
-    protocol: str
-    """How the images were split, in words."""
-    samples: Sequence[Any]
-    """The images, paths or patches that were scored."""
-    sources: list[str]
-    """Where each sample came from."""
-    y: np.ndarray
-    """Each sample's class."""
-    predictions: dict[str, np.ndarray]
-    """Each method's label for each sample, given while the sample was held out."""
-    notes: list[str]
-    """What was left out, and why."""
-
-    @property
-    def accuracy(self) -> dict[str, float]:
-        """Each method's share of samples right."""
-        return {name: float(np.mean(labels == self.y)) for name, labels in self.predictions.items()}
-
-    @property
-    def best(self) -> str:
-        """The most accurate method."""
-        return max(self.predictions, key=self.accuracy.__getitem__)
-
-    def class_accuracy(self, method: str) -> dict[Any, float]:
-        """A method's share right within each class."""
-        classes, owners, sizes = np.unique(self.y, return_inverse=True, return_counts=True)
-        shares = np.bincount(owners, self.predictions[method] == self.y) / sizes
-        return dict(zip(classes.tolist(), shares.tolist(), strict=True))
-
-    def confusions(self, method: str) -> list[tuple[Any, Any, int]]:
-        """A method's mistakes as (true class, predicted class, count), the commonest first."""
-        pairs = zip(self.y.tolist(), self.predictions[method].tolist(), strict=True)
-        counts = Counter(pair for pair in pairs if pair[0] != pair[1])
-        return [(true, predicted, n) for (true, predicted), n in counts.most_common()]
-
-    def to_dict(self) -> dict[str, Any]:
-        """The figures, ready for ``json.dumps``."""
-        return {
-            "protocol": self.protocol,
-            "notes": self.notes,
-            "n_samples": len(self.y),
-            "classes": dict(sorted(Counter(self.y.tolist()).items())),
-            "best": self.best,
-            "methods": {
-                method: {
-                    "accuracy": accuracy,
-                    "per_class": self.class_accuracy(method),
-                    "confusions": [
-                        {"true": true, "predicted": predicted, "count": count}
-                        for true, predicted, count in self.confusions(method)
-                    ],
-                }
-                for method, accuracy in self.accuracy.items()
-            },
-        }
-
-    def __str__(self) -> str:
-        overall = [["method", "accuracy"], *([m, f"{a:.1%}"] for m, a in self.accuracy.items())]
-        shares = [self.class_accuracy(method) for method in self.predictions]
-        by_class = [["class", "samples", *self.predictions]] + [
-            [name, count, *(f"{share[name]:.1%}" for share in shares)]
-            for name, count in sorted(Counter(self.y.tolist()).items())
-        ]
-        mistakes = f"{self.best} made no mistakes."
-        if confusions := self.confusions(self.best)[:_N_CONFUSIONS]:
-            table = format_table([("true", "taken for", "times"), *confusions], n_left=2)
-            mistakes = f"Main confusions of {self.best}:\n\n{table}"
-        heading = "\n".join([self.protocol, *self.notes])
-        return "\n\n".join([heading, format_table(overall), format_table(by_class), mistakes])
+_SAME_IMAGE = 2e-3  # Embeddings this close differ by rounding only.
 
 
 def compare_methods(
     X: Any,
     y: ArrayLike,
     *,
+    groups: ArrayLike | None = None,
+    parts: ArrayLike | None = None,
     methods: Sequence[str] = METHODS,
     n_folds: int = 5,
-    rotation_invariant: bool = False,
+    rotation_invariant: bool | str | None = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Evaluation:
     """Cross-validate several methods on the same folds, as ``tswt evaluate`` does.
 
-    With one image a class, the samples are patches, and each quarter of the images is held out in
-    turn. Otherwise whole images are held out, and a class that has only one is trained on but not
-    scored.
+    Each group, and each set of repeats that `find_repeats` finds, is held out whole. A class with
+    only one is trained on but not scored. If that goes for most classes, their groups are divided,
+    and the result is marked as not held out by specimen. With one image a class, the samples are
+    patches, and each quarter of the images is held out in turn.
 
     Parameters
     ----------
     X : array or list of images or paths
         With any channels last.
     y : array-like of shape (n_images,)
+    groups : array-like of shape (n_images,), optional
+        Each image's specimen, or whatever else must not be both trained on and scored.
+    parts : array-like of shape (n_images,), optional
+        "train", "val" or "test" for each image, in place of folds. Images that share a group with
+        the training part are not scored.
     methods : sequence of str, default=all
         Of ``"texture"`` (`TextureClassifier`); ``"best-basis"``, ``"paper"``, ``"top-down"`` and
         ``"pyramid"`` (the paper's pipeline with each pruner); and ``"chang-kuo"``.
     n_folds : int, default=5
-        Fewer are used if no class has that many images.
-    rotation_invariant : bool, default=False
-        For the ``"texture"`` method.
+        Fewer are used if no class has that many groups.
+    rotation_invariant : bool, optional
+        For the ``"texture"`` method, in place of `TextureClassifier`'s default.
     random_state : int or RandomState, default=0
     n_jobs : int, optional
         Number of joblib workers.
@@ -140,89 +81,195 @@ def compare_methods(
     >>> from tswt_sklearn.datasets import load_textures
     >>> from tswt_sklearn.evaluation import compare_methods
     >>> result = compare_methods(*load_textures(return_X_y=True), methods=["texture", "paper"])
-    >>> result.best, len(result.samples)
+    >>> result.headline, len(result.samples)
     ('texture', 48)
     """
     check_integer("n_folds", n_folds, 2)
     methods = [methods] if isinstance(methods, str) else methods
-    models = {method: make_model(method, rotation_invariant) for method in methods}
-    images, labels = open_images(X), column_or_1d(y)
-    if len(images) != len(labels):
-        raise ValueError(f"Got {len(images)} images and {len(labels)} labels.")
-    classes, sizes = np.unique(labels, return_counts=True)
-    if len(classes) < 2:
+    if not (models := {method: make_model(method, rotation_invariant) for method in methods}):
+        raise ValueError(f"methods is empty. Choose among {', '.join(METHODS)}.")
+    labels = column_or_1d(y)
+    if len(classes := np.unique(labels)) == 1:
         raise ValueError(f"At least two classes are needed, and there is only {classes[0]}.")
-    samples, sources, notes = images.items, images.names(), []
-    if (sizes > 1).sum() < 2:
-        samples, sources, labels, folds, protocol = _split_by_quarter(samples, labels, random_state)
+    plan, repeats, split = _group(X, labels, groups, parts, n_jobs, verbose)
+    if split is None:
+        plan = plan_folds(plan, repeats, n_folds, random_state)
     else:
-        n_folds = min(n_folds, sizes.max())
-        folds = _deal(labels, n_folds, random_state)
-        folds[np.isin(labels, classes[sizes == 1])] = -1
-        protocol = (
-            f"{len(labels)} images of {len(classes)} classes, {n_folds}-fold cross-validation."
+        plan = plan_parts(plan, repeats, split)
+    scored, classes = plan.folds >= 0, np.unique(plan.y)
+    predictions, confidences = {}, {}
+    for method, probabilities in _held_out(models, plan, n_jobs, verbose):
+        predictions[method] = classes[probabilities[scored].argmax(axis=1)]
+        confidences[method] = probabilities[scored].max(axis=1)
+    return Evaluation(**_scored(plan), predictions=predictions, confidences=confidences)
+
+
+def evaluate_regressor(
+    X: Any,
+    y: ArrayLike,
+    *,
+    groups: ArrayLike | None = None,
+    parts: ArrayLike | None = None,
+    n_folds: int = 5,
+    rotation_invariant: bool | None = None,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> RegressionEvaluation:
+    """Cross-validate `TextureRegressor`, beside always giving the training images' mean.
+
+    `y` holds a number for each image. The parameters, and what is held out together, are as in
+    `compare_methods`.
+    """
+    from .regressor import TextureRegressor
+
+    check_integer("n_folds", n_folds, 2)
+    numbers = _check_numbers(y, least=4)
+    plan, repeats, split = _group(X, numbers, groups, parts, n_jobs, verbose)
+    if split is None:
+        plan = plan_folds(plan, repeats, n_folds, random_state, has_classes=False)
+    else:
+        plan = plan_parts(plan, repeats, split, has_classes=False)
+    options = given(rotation_invariant=rotation_invariant, n_jobs=n_jobs, verbose=verbose)
+    model, samples = TextureRegressor(**options), plan.samples
+    predicted, means = np.zeros((2, len(numbers)))
+    for train, test in plan.splits():
+        model.fit(_safe_indexing(samples, train), numbers[train])
+        predicted[test] = model.predict(_safe_indexing(samples, test))
+        means[test] = numbers[train].mean()
+    scored = plan.folds >= 0
+    return RegressionEvaluation(**_scored(plan), predicted=predicted[scored], means=means[scored])
+
+
+def evaluate_model(
+    model: Any,
+    X: Any,
+    y: ArrayLike,
+    *,
+    groups: ArrayLike | None = None,
+    parts: ArrayLike | None = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Evaluation | RegressionEvaluation:
+    """Score a fitted classifier or regressor on new labelled images. Nothing is trained.
+
+    The other parameters are as in `compare_methods`. With `parts`, the training part and its groups
+    are not scored. Nor is an image that a `TextureClassifier` knows as one that it was trained on.
+    Other images of those specimens are for you to leave out.
+
+    Examples
+    --------
+    >>> from tswt_sklearn import TextureClassifier
+    >>> from tswt_sklearn.datasets import load_textures
+    >>> from tswt_sklearn.evaluation import evaluate_model
+    >>> images, names = load_textures(return_X_y=True)
+    >>> model = TextureClassifier().fit(images[:, :128, :128], names)
+    >>> evaluate_model(model, images[:, -128:, -128:], names).accuracy
+    {'model': 1.0}
+    """
+    if is_regressor(model):
+        labels = _check_numbers(y, least=1)
+    elif hasattr(model, "classes_") and hasattr(model, "predict_proba"):
+        labels = _as_known(column_or_1d(y), model.classes_)
+    else:
+        raise ValueError(f"This {type(model).__name__} is no fitted classifier or regressor.")
+    plan, repeats, split = _group(X, labels, groups, parts, n_jobs, verbose)
+    plan.folds = np.zeros(len(labels), int)
+    if split is not None:
+        plan = plan_parts(plan, repeats, split, has_classes=False)
+    if isinstance(model, TextureClassifier):
+        distances = model.kneighbors(plan.samples)[0][:, 0]
+        is_known = np.isin(plan.groups, plan.groups[distances < _SAME_IMAGE])
+        leave_out(plan, is_known, "are among the model's training images, or grouped with one")
+    outside = " outside the training part" * (split is not None)
+    plan.protocol = f"A fitted model, scored on {(plan.folds >= 0).sum()} images{outside}."
+    plan.notes.append("The figures hold only if the model was trained on other specimens.")
+    fields = _scored(plan)
+    if is_regressor(model):
+        means = np.full(len(fields["y"]), fields["y"].mean())
+        return RegressionEvaluation(
+            **fields, predicted=model.predict(fields["samples"]), means=means
         )
-        if lone := ", ".join(map(str, classes[sizes == 1])):
-            notes.append(f"Trained on but not scored, since that needs two images: {lone}.")
-
-    # Features learn nothing, so all folds share them.
-    predictions: dict[str, np.ndarray] = {}
-    classes, energies = np.unique(labels), None
-    splits = list(PredefinedSplit(folds).split())
-    for method, model in models.items():
-        predicted = labels.copy()
-        if isinstance(model, TextureClassifier):
-            model.set_params(n_jobs=n_jobs, verbose=verbose)
-            predicted = classes[held_out_probabilities(model, samples, labels, splits).argmax(1)]
-        else:
-            try:
-                if energies is None:
-                    model[0].set_params(n_jobs=n_jobs, verbose=verbose)
-                    energies = np.asarray(model[0].fit_transform(samples))
-            except ValueError as error:
-                if not predictions:
-                    raise
-                notes.append(f"The paper's methods are left out. {error}")
-                break
-            for train, test in splits:
-                predicted[test] = (
-                    model[1:].fit(energies[train], labels[train]).predict(energies[test])
-                )
-        predictions[method] = predicted[folds >= 0]
-    scored = np.flatnonzero(folds >= 0)
-    samples, sources = [samples[i] for i in scored], [sources[i] for i in scored]
-    return Evaluation(protocol, samples, sources, labels[scored], predictions, notes)
-
-
-def _deal(y: np.ndarray, n_folds: int, random_state: Any) -> np.ndarray:
-    """Deal each class's shuffled images to the folds in turn, however few it has."""
-    order = check_random_state(random_state).permutation(len(y))
-    folds = np.empty(len(y), int)
-    folds[order[np.argsort(y[order], kind="stable")]] = np.arange(len(y)) % n_folds
-    return folds
-
-
-def _split_by_quarter(
-    X: Any, y: np.ndarray, random_state: Any
-) -> tuple[np.ndarray, list[str], np.ndarray, np.ndarray, str]:
-    images = open_images(X)
-    names, sides = images.names(), [min(image.shape[:2]) for image in images]
-    if min(sides) < 2 * _PATCH_SIZES[0]:
-        raise ValueError(
-            f"With one image a class, each must be at least {2 * _PATCH_SIZES[0]} pixels a side, "
-            f"and {names[np.argmin(sides)]} has {min(sides)}. Add a second image to each class."
-        )
-    size = int(np.clip(min(sides) // 4, *_PATCH_SIZES))
-    cut = sample_patches(X, y, size=size, n_patches=4, grid=(2, 2), random_state=random_state)
-    kept = np.flatnonzero([np.ma.count(patch) > patch.size / 2 for patch in cut.data])
-    sources = [f"{names[cut.groups[i]]} at {tuple(cut.corners[i].tolist())}" for i in kept]
-    _, owners, sizes = np.unique(y, return_inverse=True, return_counts=True)
-    is_lone = sizes[owners] == 1
-    folds = np.where(is_lone[cut.groups], cut.parts, _deal(y, 4, random_state)[cut.groups])
-    protocol = (
-        f"{is_lone.sum()} of {len(sizes)} classes have one image, so the samples are {len(kept)} "
-        f"patches of {size}×{size}.\nEach quarter of such an image is held out in turn: training "
-        "and test patches are disjoint.\n"
-        "They still come from one image, so expect less on new ones."
+    probabilities = model.predict_proba(fields["samples"])
+    classes = model.classes_.astype(str) if labels.dtype.kind == "U" else model.classes_
+    if unseen := ", ".join(map(str, np.setdiff1d(fields["y"], classes))):
+        plan.notes.append(f"Always wrong, since the model lacks them: {unseen}.")
+    return Evaluation(
+        **fields,
+        predictions={"model": classes[probabilities.argmax(axis=1)]},
+        confidences={"model": probabilities.max(axis=1)},
     )
-    return cut.data[kept], sources, cut.target[kept], folds[kept], protocol
+
+
+def _group(
+    X: Any,
+    y: np.ndarray,
+    groups: ArrayLike | None,
+    parts: ArrayLike | None,
+    n_jobs: int | None,
+    verbose: bool,
+) -> tuple[Plan, np.ndarray, np.ndarray | None]:
+    """A plan with its groups, the repeats alone, and the parts."""
+    images = open_images(X)
+    if len(images) != len(y):
+        raise ValueError(f"Got {len(images)} images and {len(y)} labels.")
+    known, split = check_groups(groups, len(y)), check_parts(parts, len(y))
+    repeats = find_repeats(images.items, n_jobs=n_jobs, verbose=verbose)
+    return group(images.items, y, known, repeats), repeats, split
+
+
+def _held_out(
+    models: dict[str, Any], plan: Plan, n_jobs: int | None, verbose: bool
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each method's probabilities. Features learn nothing, so all folds share them."""
+    splits, y, classes = plan.splits(), plan.y, np.unique(plan.y)
+    if DEFAULT_METHOD in models:
+        model = models[DEFAULT_METHOD].set_params(n_jobs=n_jobs, verbose=verbose)
+        yield DEFAULT_METHOD, held_out_probabilities(model, plan.samples, y, splits, plan.groups)
+    energies = None
+    for method, model in models.items():
+        if method == DEFAULT_METHOD:
+            continue
+        if energies is None:
+            try:
+                reader = model[0].set_params(n_jobs=n_jobs, verbose=verbose)
+                energies = np.asarray(reader.fit_transform(plan.samples))
+            except ValueError as error:
+                if DEFAULT_METHOD not in models:
+                    raise
+                plan.notes.append(f"The paper's methods are left out. {error}")
+                return
+        out = np.zeros((len(y), len(classes)))
+        for train, test in splits:
+            fitted = model[1:].fit(energies[train], y[train])
+            columns = np.searchsorted(classes, fitted.classes_)
+            out[np.ix_(test, columns)] = fitted.predict_proba(energies[test])
+        yield method, out
+
+
+def _scored(plan: Plan) -> dict[str, Any]:
+    """The fields that both kinds of result have."""
+    scored = np.flatnonzero(plan.folds >= 0)
+    return {
+        "protocol": plan.protocol,
+        "samples": [plan.samples[i] for i in scored],
+        "sources": [plan.sources[i] for i in scored],
+        "y": plan.y[scored],
+        "notes": plan.notes,
+        "groups": plan.groups[scored],
+        "parts": None if plan.parts is None else plan.parts[scored],
+        "leak": plan.leak,
+    }
+
+
+def _check_numbers(y: ArrayLike, least: int) -> np.ndarray:
+    return check_array(column_or_1d(y), dtype=float, ensure_2d=False, ensure_min_samples=least)
+
+
+def _as_known(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The labels as the model spells them. A folder's are text, whatever it was fitted on."""
+    if labels.dtype.kind not in "OU" and classes.dtype.kind not in "OU":
+        return labels
+    spellings = {fold(name): name for name in classes.astype(str)}
+    exact = set(classes.astype(str))
+    return np.array([x if x in exact else spellings.get(fold(x), x) for x in labels.astype(str)])

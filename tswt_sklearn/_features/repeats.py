@@ -8,7 +8,11 @@ import zlib
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
+from scipy.ndimage import uniform_filter1d
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components
 from sklearn.utils import gen_batches
 
 from .._images import Planes
@@ -29,13 +33,7 @@ _BLOCK = 64  # Thumbnails that stay in the cache together.
 
 _ROWS, _COLUMNS = np.transpose([(u, v) for u in range(1, 11) for v in range(u + 1)])
 _FREQUENCIES = np.hypot(fft.fftfreq(SIDE)[:, None], fft.rfftfreq(SIDE)).astype(np.float32)
-_BOX = (
-    sum(
-        np.eye(SIDE, dtype=np.float32)[np.clip(np.arange(SIDE) + k, 0, SIDE - 1)]
-        for k in (-1, 0, 1)
-    )
-    / 3
-)
+_BOX = uniform_filter1d(np.eye(SIDE, dtype=np.float32), 3, axis=0)
 
 FINGERPRINT = np.dtype(
     [
@@ -91,7 +89,19 @@ def link_repeats(records: np.ndarray) -> np.ndarray:
                 products = spectra[rows] @ spectra[members].T
                 keep_nearest(products, rows, members, groups, nearest, likeness)
         link_matches(bits, shares, nearest, LEAST_EVIDENCE, N_MISSES, groups, is_open)
-    _, starts, numbers = np.unique(groups[owners], return_index=True, return_inverse=True)
+    return _in_order(groups[owners])
+
+
+def join_groups(first: ArrayLike, second: ArrayLike) -> np.ndarray:
+    """The smallest groups that divide neither grouping's, counted as `link_repeats` counts."""
+    ours, theirs = (np.unique(groups, return_inverse=True)[1] for groups in (first, second))
+    n_images = len(ours)
+    edges = coo_matrix((np.ones(n_images), (ours, n_images + theirs)), shape=(2 * n_images,) * 2)
+    return _in_order(connected_components(edges, directed=False)[1][ours])
+
+
+def _in_order(groups: np.ndarray) -> np.ndarray:
+    _, starts, numbers = np.unique(groups, return_index=True, return_inverse=True)
     return starts.argsort().argsort()[numbers]
 
 

@@ -17,9 +17,11 @@ _LEFT = np.uint64(0x0000FFFF0000FFFF)
 _TOP = np.uint64(0x00000000FFFFFFFF)
 
 
-@intrinsic
-def _count_bits(_context: Any, word: Any) -> Any:
+def _population_count(_context: Any, word: Any) -> Any:
     return word(word), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+
+
+_count_bits: Any = intrinsic(_population_count)
 
 
 @kernel
@@ -152,7 +154,7 @@ def _shift(bits: np.ndarray, out: np.ndarray) -> None:
 @inlined
 def _agreement(
     turned: np.ndarray, shifted: np.ndarray, y: int, x: int, turn: int, mask: np.uint64
-) -> tuple[int, int]:
+) -> tuple[np.int64, np.int64]:
     """Among the cells in `mask` that count in both: equal less unequal signs, and their number."""
     n_cells = n_unequal = np.uint64(0)
     for row in range(_HALF):

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from html import escape
 
-_HEAD = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="generator" content="tswt-sklearn">
-<meta name="viewport" content="width=device-width, initial-scale=1">
+from .._utils.signature import HTML_SIGNATURE
+
+_START = f'<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n{HTML_SIGNATURE}\n'
+_HEAD = """<meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy"
   content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <style>
@@ -57,7 +56,7 @@ def as_html(value: object) -> str:
 
 def page(title: str, parts: Iterable[str]) -> str:
     """A page that runs no script and loads nothing. `parts` come from the other functions here."""
-    top = f"{_HEAD}<title>{as_html(title)}</title>\n<h1>{as_html(title)}</h1>"
+    top = f"{_START}{_HEAD}<title>{as_html(title)}</title>\n<h1>{as_html(title)}</h1>"
     return "\n".join([top, *parts, "</html>\n"])
 
 

@@ -4,7 +4,6 @@ import io
 import math
 from base64 import b64encode
 from collections.abc import Sequence
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from PIL import Image
@@ -33,11 +32,6 @@ def gallery(figures: Sequence[Figure], width: int = 160) -> str:
         for image, caption, remark in figures
     )
     return f'<div class="gallery" style="--width:{width}px">{"".join(cells)}</div>'
-
-
-def short_path(source: str) -> str:
-    """The file and its folder. Those above tell a reader nothing, and may be private."""
-    return str(PurePath(*PurePath(source).parts[-2:]))
 
 
 def _data_url(sample: Any, max_pixels: float) -> str:

@@ -1,6 +1,21 @@
-"""Plain-text tables."""
+"""Plain text for people to read."""
 
-from collections.abc import Sequence
+import textwrap
+from collections.abc import Iterable, Sequence
+from pathlib import PurePath
+
+
+def paragraphs(texts: Iterable[str]) -> str:
+    """Each text on lines of its own, as wide as a terminal."""
+    lines = (line for text in texts for line in text.splitlines())
+    return "\n".join(
+        textwrap.fill(line, 100, break_long_words=False, break_on_hyphens=False) for line in lines
+    )
+
+
+def short_path(source: str) -> str:
+    """The file and its folder. Those above tell a reader nothing, and may be private."""
+    return str(PurePath(*PurePath(source).parts[-2:]))
 
 
 def format_table(rows: Sequence[Sequence[object]], n_header: int = 1, n_left: int = 1) -> str:

@@ -1,0 +1,1 @@
+"""How images are held out, and the figures that come of it."""
