@@ -1,133 +1,232 @@
-"""Marks that someone painted, as the label image that `TextureSegmenter` takes."""
+"""Painted marks and full masks, as the label images that `TextureSegmenter` takes."""
 
 import os
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
-from skimage.util import img_as_ubyte
+from skimage.measure import label as label_pieces
 from sklearn.utils import Bunch
 
-from .._images import read_image, read_palette
+from ._paintings import (
+    ADVICE,
+    EDGE,
+    GROUND_SHARE,
+    MAX_COLOURS,
+    TRANSPARENT,
+    WHITE,
+    Painting,
+    read_paintings,
+    recode,
+)
+from ._runs import Runs
 
-MAX_COLOURS = 64
-_DARK = 64  # Greys up to this are plain labels, unless they have soft edges.
-_GROUND_SHARE = 0.6
-_FEW = 12
-_ADVICE = "Paint a few flat colours on a black or transparent ground, and save as PNG."
+Path = str | os.PathLike[str]
+
+ZERO_OPTION = "pass --zero-is-class (in Python, zero_is_class=True)"
+_IGNORE = 255
+_MAX_BOX_SHARE = 0.15  # Marked boxes cover less than this; more, and they may be whole objects.
 
 
-def read_marks(path: str | os.PathLike[str]) -> Bunch:
-    """Read a label image, or strokes of a few flat colours on a black or transparent ground.
+class Labelled(NamedTuple):
+    """The marks of several slices, in which one colour is one label."""
 
-    The soft edges that a brush leaves around its strokes count as unlabelled.
+    marks: list[Runs]
+    colors: dict[int, str]
+    areas: dict[int, int]  # Each class's count of pixels, by label, in order.
+    zero_share: float  # How much is 0 and therefore unlabelled.
+
+
+def read_marks(path: Path | Iterable[Path], *, zero_is_class: bool | None = None) -> Bunch:
+    """Read label images, or strokes of a few flat colours on a black or transparent ground.
+
+    A grey file's values are its labels, and so are a palette's indices, except that 255 beside
+    labels 1, 2, 3 and so on is unlabelled. Other colours are numbered from 1. A thin band of a
+    shade between two others, as a soft brush leaves, is unlabelled.
+
+    Parameters
+    ----------
+    path : str or path-like, or a list of them
+        Read the marks of several images in one call: then one colour is one label in all.
+    zero_is_class : bool, optional
+        True for full masks, whose 0 or black is the background; give `TextureSegmenter` the same.
+        False if 0 is unlabelled. The default is as False, with a warning if the marks look like
+        full masks.
 
     Returns
     -------
     Bunch
-        ``marks`` is an integer image with 0 for unlabelled. A grey file's values are its labels,
-        as are the indices of a palette that starts with black. Other colours are numbered from 1.
+        ``marks`` is an integer image, of shape (n_slices, height, width) for a stack, or a list of
+        them for a list. Unlabelled pixels are 0, or with `zero_is_class` they are masked.
         ``colors`` maps the label of each colour to its ``"#rrggbb"``.
     """
-    if os.fspath(path).lower().endswith((".jpg", ".jpeg", ".jfif")):
-        raise ValueError(f"{path} is a JPEG, which smears labels into others. {_ADVICE}")
-    image = read_image(path)
-    # On a transparent ground black is a stroke like any other, so it cannot be label 0.
-    has_black_strokes = np.ma.is_masked(image) and image.min() == 0
-    if image.ndim == 2 and not has_black_strokes:
-        labels = np.ma.filled(image, 0)
-        if labels.dtype.kind not in "biu" and not np.array_equal(labels, labels.round()):
-            raise ValueError(f"{path} holds fractions, and labels must be whole numbers.")
-        is_painted = labels.dtype == np.uint8 and labels.max() > _DARK
-        labels = labels.astype(np.int32)
-        if is_painted:
-            codes = np.where(labels > 0, _colour_codes(np.dstack([labels] * 3)), 0)
-            labels[_flat_paint(codes, path) == 0] = 0
-        elif _has_soft_edges(labels):
-            labels = _flat_paint(labels, path)
-        return Bunch(marks=labels, colors={})
-    if image.shape[2:] not in ((), (3,)):
-        raise ValueError(f"{path} has {image.shape[2]} bands. {_ADVICE}")
+    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
+    if not paths:
+        raise ValueError("The list of files with marks is empty.")
+    files = [read_paintings(each, bool(zero_is_class)) for each in paths]
+    name = str(paths[0]) + " and the other marks" * (len(paths) > 1)
+    found = label_paintings([x for file in files for x in file], name, bool(zero_is_class))
+    if zero_is_class is None and may_lack_background(found):
+        warnings.warn(
+            f"{background_advice(found, name)} If it is not, pass zero_is_class=False.",
+            stacklevel=2,
+        )
+    dtype = np.uint8 if found.colors and max(found.colors) <= 255 else np.int32
+    decoded = (runs.holding(runs.values.astype(dtype)).decode() for runs in found.marks)
+    stacks = [[next(decoded) for _ in file] for file in files]
+    stack = np.ma.stack if zero_is_class else np.stack
+    marks = [slices[0] if len(slices) == 1 else stack(slices) for slices in stacks]
+    is_one = isinstance(path, str | os.PathLike)
+    return Bunch(marks=marks[0] if is_one else marks, colors=found.colors)
 
-    bands = img_as_ubyte(np.atleast_3d(np.asarray(image)))
-    codes = _colour_codes(np.broadcast_to(bands, (*bands.shape[:2], 3)))
-    is_ground = (
-        np.atleast_3d(np.ma.getmask(image))[..., 0] if np.ma.is_masked(image) else codes == 1
-    )
-    codes = _flat_paint(np.where(is_ground, 0, codes), path)
-    found = np.unique(codes[codes > 0])
-    if len(found) > MAX_COLOURS:
-        raise ValueError(f"{path} has {len(found)} colours; the limit is {MAX_COLOURS}. {_ADVICE}")
-    palette = _colour_codes(read_palette(path)).tolist()
-    is_indexed = palette[:1] == [1] and 1 not in found
-    numbers = [palette.index(code) for code in found] if is_indexed else range(1, len(found) + 1)
-    return Bunch(
-        marks=np.array([0, *numbers], np.uint8)[np.searchsorted(found, codes, side="right")],
-        colors={
-            label: f"#{code - 1:06x}" for label, code in sorted(zip(numbers, found, strict=True))
+
+def label_paintings(paintings: Sequence[Painting], name: str, zero_is_class: bool) -> Labelled:
+    """Give the shades of all paintings their labels together. `name` is for messages."""
+    ignored = _ignored_codes(paintings, name)
+    by_number = _numbers_agree(paintings, name)
+    tables = _label_by_number(paintings) if by_number else _label_by_colour(paintings, ignored)
+    # Transparent pixels are the background of a mask that has no other.
+    is_clear_zero = zero_is_class and not any(0 in table.values() for table in tables)
+    marks, colors, areas = [], dict[int, int](), Counter[int]()
+    for painting, table, skipped in zip(paintings, tables, ignored, strict=True):
+        table |= dict.fromkeys(skipped, EDGE)
+        shown = {table[code]: color for code, color in painting.colors.items()}
+        colors = colors | shown if painting.kind != "grey" else shown | colors
+        runs = recode(painting.codes, table | {TRANSPARENT: 0} if is_clear_zero else table)
+        found, places = np.unique(runs.values, return_inverse=True)
+        areas.update(dict(zip(found.tolist(), np.bincount(places, runs.lengths), strict=True)))
+        values = runs.values.clip(min=0).astype(np.min_scalar_type(max(found[-1], 0)))
+        is_masked = zero_is_class and found[0] < 0
+        marks.append(
+            runs.holding(np.ma.array(values, mask=runs.values < 0) if is_masked else values)
+        )
+
+    classes = {k: int(areas[k]) for k in sorted(areas) if k >= (0 if zero_is_class else 1)}
+    kinds = {painting.kind for painting in paintings}
+    # A palette, or a 16-bit file, is no painting on paper.
+    if classes and not zero_is_class and "palette" not in kinds and max(classes) <= 255:
+        largest = max(classes, key=classes.__getitem__)
+        _check_ground(colors[largest], classes[largest] / areas.total(), name)
+    _report_blends(paintings, classes, name)
+    return Labelled(
+        marks,
+        {
+            label: f"#{colors[label]:06x}"
+            for label in classes
+            if label in colors and kinds != {"grey"}
         },
+        classes,
+        0.0 if zero_is_class else float((areas[0] + areas[TRANSPARENT]) / areas.total()),
     )
 
 
-def _colour_codes(rgb: np.ndarray) -> np.ndarray:
-    """One number a colour, with black as 1, since 0 is the ground."""
-    red, green, blue = (rgb[..., band].astype(np.int32) for band in range(3))
-    return 1 + (red << 16 | green << 8 | blue)
-
-
-def _flat_paint(codes: np.ndarray, path: str | os.PathLike[str]) -> np.ndarray:
-    """Drop soft edges, and refuse what is not paint on a ground."""
-    is_painted = codes != 0
-    values, sizes = np.unique(codes[is_painted], return_counts=True)
-    if sizes.max(initial=0) > _GROUND_SHARE * codes.size:
-        raise ValueError(
-            f"One colour fills {sizes.max() / codes.size:.0%} of {path}, so it seems to be the "
-            f"ground. {_ADVICE} If it is a class, save the marks as grey values 1, 2, 3 and so on."
-        )
-    has_ground = _has_ground(codes)
-    if not len(values) or (not has_ground and len(values) <= _FEW):
-        return codes
-    is_class = _are_solid(codes, values)
-    if len(values) <= _FEW:  # Perhaps a hard brush: a thin stroke beside another is a class too.
-        is_class |= ~_are_blends(values, values[is_class])
-    is_kept = np.isin(codes[is_painted], values[is_class])
-    strokes, n_strokes = ndimage.label(is_painted, np.ones((3, 3)))
-    loses_strokes = len(np.unique(strokes[is_painted][is_kept])) < n_strokes
-    if loses_strokes or is_kept.mean() < (0.25 if has_ground else 1):
-        raise ValueError(
-            f"{path} has {len(values)} shades, and parts with no flat colour, as in a photograph, "
-            f"after JPEG or from a very thin soft brush. {_ADVICE}"
-        )
-    codes[is_painted] *= is_kept
-    return codes
-
-
-def _has_ground(codes: np.ndarray) -> bool:
-    return bool(np.count_nonzero(codes) < 0.9 * codes.size)
-
-
-def _has_soft_edges(labels: np.ndarray) -> bool:
-    """Whether these are many shades around a few strokes, rather than many classes."""
-    holds_few = labels.min() >= 0 and labels.max() <= _FEW  # The usual file, spared a sort.
-    if holds_few or not _has_ground(labels):
+def may_lack_background(found: Labelled) -> bool:
+    """Whether the unlabelled 0 may be a class. Strokes or boxes of several classes say no."""
+    if not found.zero_share or not found.areas:
         return False
-    values = np.unique(labels[labels != 0])
-    return len(values) > _FEW and bool(_are_solid(labels, values).mean() < 0.5)
+    if len(found.areas) == 1 or found.zero_share < 0.5:
+        return True
+    marks = max(found.marks, key=lambda runs: runs.lengths[runs.values > 0].sum()).decode()
+    pieces = label_pieces(marks)
+    areas = np.bincount(pieces.ravel())[1:]
+    sides = np.array([[s.stop - s.start for s in box] for box in ndimage.find_objects(pieces)])
+    is_stroke = 5 * areas <= np.square(sides).sum(axis=1)  # Five times as long as it is wide.
+    is_box = (areas == sides.prod(axis=1)) & (areas.sum() < _MAX_BOX_SHARE * marks.size)
+    return bool(areas[is_stroke | is_box].sum() < 0.9 * areas.sum())
 
 
-def _are_solid(codes: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Whether each of the sorted `values` fills a 3×3 block, or mostly lies apart from others."""
-    is_painted = codes != 0
-    owners = np.searchsorted(values, codes[is_painted])  # unique's inverse is many times slower.
-    highest = ndimage.maximum_filter(codes, 3)[is_painted]
-    lowest = ndimage.minimum_filter(codes, 3)[is_painted]
-    lowest_paint = ndimage.minimum_filter(np.where(is_painted, codes, codes.max()), 3)[is_painted]
-    is_flat = np.bincount(owners, lowest == highest) > 0
-    return is_flat | (np.bincount(owners, lowest_paint == highest) > np.bincount(owners) / 2)
+def background_advice(found: Labelled, name: str) -> str:
+    return (
+        f"{found.zero_share:.0%} of {name} is 0, which means unlabelled: it is not learnt, and no "
+        f"map will show it. If it is the background of a full mask, {ZERO_OPTION}."
+    )
 
 
-def _are_blends(codes: np.ndarray, paints: np.ndarray) -> np.ndarray:
-    """Whether each colour lies on the way from one paint to another, or to black."""
-    colours, ends = ((x[:, None] - 1) >> [16, 8, 0] & 255 for x in (codes, np.append(paints, 1)))
-    shares = np.linspace(0, 1, 256)[:, None, None, None]
-    blends = (shares * ends[:, None] + (1 - shares) * ends).reshape(-1, 3)
-    return np.array([np.abs(blends - colour).max(axis=1).min() <= 2 for colour in colours])
+def _ignored_codes(paintings: Sequence[Painting], name: str) -> list[set[int]]:
+    """255 means "ignore", as in PASCAL VOC, unless it is the white of a painted or binary mask."""
+    labels = {code for painting in paintings for code in painting.colors}
+    is_beside_1 = any({1, _IGNORE} <= p.colors.keys() for p in paintings) and 254 not in labels
+
+    def ignores(painting: Painting) -> bool:
+        if painting.kind == "colour" or _IGNORE not in painting.colors:
+            return False
+        is_ramp = all(color == code * 0x010101 for code, color in painting.colors.items())
+        is_binary = labels <= {0, _IGNORE} and painting.colors[_IGNORE] == WHITE
+        return is_beside_1 if is_ramp else not is_binary
+
+    if any(painting.kind == "grey" and ignores(painting) for painting in paintings):
+        warnings.warn(f"In {name}, 255 beside label 1 is taken as unlabelled.", stacklevel=4)
+    return [{_IGNORE} if ignores(painting) else set() for painting in paintings]
+
+
+def _numbers_agree(paintings: Sequence[Painting], name: str) -> bool:
+    """Whether all files have numbers, and mean the same by them. Optimisers reorder palettes."""
+    if any(painting.kind == "colour" for painting in paintings):
+        return False
+    palette: dict[int, int] = {}
+    numbers: dict[int, set[int]] = {}
+    for painting in paintings if any(p.kind == "palette" for p in paintings) else ():
+        for code, color in painting.colors.items():
+            own = {other for other, same in painting.colors.items() if same == color}
+            is_recoloured = painting.kind == "palette" and palette.setdefault(code, color) != color
+            if is_recoloured or not numbers.setdefault(color, own) & own:
+                message = f"The palettes of {name} differ, so classes are matched by colour."
+                warnings.warn(message, stacklevel=4)
+                return False
+    return True
+
+
+def _label_by_number(paintings: Sequence[Painting]) -> list[dict[int, int]]:
+    return [{code: code for code in painting.colors} for painting in paintings]
+
+
+def _label_by_colour(
+    paintings: Sequence[Painting], ignored: list[set[int]]
+) -> list[dict[int, int]]:
+    def is_paint(painting: Painting, code: int) -> bool:
+        return bool(code if painting.kind == "colour" else painting.colors[code])
+
+    paints = {
+        painting.colors[code]
+        for painting, skipped in zip(paintings, ignored, strict=True)
+        for code in painting.colors.keys() - skipped
+        if is_paint(painting, code)
+    }
+    if len(paints) > MAX_COLOURS:
+        raise ValueError(
+            f"The marks have {len(paints)} colours in all; the limit is {MAX_COLOURS}. {ADVICE}"
+        )
+    labels = {color: label for label, color in enumerate(sorted(paints), 1)}
+    return [
+        {
+            code: labels.get(color, 0) * is_paint(painting, code)
+            for code, color in painting.colors.items()
+        }
+        for painting in paintings
+    ]
+
+
+def _check_ground(color: int, share: float, name: str) -> None:
+    """Strokes on white paper would make the paper a class."""
+    rgb = color.to_bytes(3, "big")
+    if share <= GROUND_SHARE or max(rgb) <= MAX_COLOURS:  # So dark a grey is a plain label.
+        return
+    problem = f"#{color:06x} fills {share:.0%} of {name}"
+    advice = f"{ADVICE} If it is a class of a full mask, {ZERO_OPTION}."
+    if min(rgb) > 127:
+        raise ValueError(f"{problem}, so it seems to be the ground. {advice}")
+    warnings.warn(f"{problem}. It is learnt, but may be only the ground. {advice}", stacklevel=4)
+
+
+def _report_blends(paintings: Sequence[Painting], classes: Iterable[int], name: str) -> None:
+    """Dark blends could also be thin layers of a label image."""
+    grey = (p for p in paintings if p.kind == "grey" and max(p.colors, default=0) <= MAX_COLOURS)
+    if blends := sorted({code for painting in grey for code in painting.blends} - set(classes)):
+        warnings.warn(
+            f"In {name}, the values {blends} occur only as thin bands between others, so they are "
+            "taken as brush edges, and unlabelled.",
+            stacklevel=4,
+        )
