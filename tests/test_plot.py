@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from tswt_sklearn import (
     BottomUpPruner,
     StructureTemplateClassifier,
+    TextureSegmenter,
     WaveletPacketEnergy,
     structural_entropy,
 )
@@ -100,3 +101,15 @@ def test_a_segmentation_names_its_classes():
 def test_matplotlib_is_imported_on_use():
     code = "import sys, tswt_sklearn.plot; print('matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("flattened", [True, False])
+def test_a_segmenter_of_flattened_rows_is_displayed(patches, flattened):
+    image = np.hstack([patches[0][0], patches[0][-1]])
+    marks = np.broadcast_to(np.arange(128) // 64, image.shape)
+    model = TextureSegmenter(image_shape=image.shape, zero_is_class=True)
+    model.fit(image.reshape(1, -1), [marks])
+    display = SegmentationDisplay.from_estimator(model, image.ravel() if flattened else image)
+    np.testing.assert_array_equal(display.image, image)
+    np.testing.assert_array_equal(display.label_map, model.predict(image.reshape(1, -1))[0])
+    assert [text.get_text()[0] for text in display.legend_.get_texts()] == ["0", "1"]
