@@ -38,6 +38,31 @@ rotation_option = click.option(
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Random seed."
 )
+zero_option = click.option(
+    "--zero-is-class", is_flag=True, help="The marks are full masks, whose 0 is the background."
+)
+
+
+class Failures:
+    """Reports each file that fails, so that the others go on; or `stops` at the first."""
+
+    def __init__(self, *, stops: bool = False) -> None:
+        self.stops, self.messages = stops, set[str]()
+
+    def report(self, error: Exception, path: str = "") -> None:
+        # An estimator that is given an array knows it only by its place.
+        text = str(error).replace("Image 0 ", f"{path} ") if path else str(error)
+        text = text or "Out of memory."
+        text = text if path in text else f"{path}: {text}"
+        if self.stops:
+            raise click.ClickException(text) from error
+        if text not in self.messages:
+            self.messages.add(text)
+            say(f"Error: {text}")
+
+    def check(self) -> None:
+        if self.messages:
+            raise click.ClickException(f"There were {len(self.messages)} error(s); see above.")
 
 
 def say(message: str) -> None:
@@ -61,17 +86,22 @@ def configure(model: Any, **options: Any) -> Any:
 
 
 def check_outputs(
-    outputs: Iterable[str | Path | None], inputs: Iterable[str | Path | None], force: bool = False
+    outputs: Iterable[str | Path | None],
+    inputs: Iterable[str | Path | None],
+    force: bool = False,
+    new_folders: Iterable[str] = (),
 ) -> None:
     """Before any work: each output can be written, and destroys nothing of the user's.
 
     With `force` it may replace a file that is not ours, but still no input and no other output.
+    `new_folders` are those that the command will make.
     """
     targets = [Path(output).expanduser().resolve() for output in outputs if output is not None]
     if repeated := [target for target, count in Counter(targets).items() if count > 1]:
         raise click.UsageError(f"Two outputs have the same path, {repeated[0]}.")
+    planned = {Path(folder).resolve() for folder in new_folders}
     for target in targets:
-        if not target.parent.is_dir():
+        if not target.parent.is_dir() and planned.isdisjoint(target.parents):
             raise click.UsageError(f"The folder {target.parent} does not exist.")
     existing = {identity: target for target in targets if (identity := _identity(target))}
     for source in inputs if existing else ():
@@ -96,10 +126,11 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 def expand_folders(paths: Iterable[str]) -> list[str]:
     from ..datasets import find_images
+    from ..datasets.sheets import is_sheet
 
     files = []
     for path in paths:
-        if not (found := find_images(path) if Path(path).is_dir() else [path]):
+        if not (found := find_images(path) if Path(path).is_dir() or is_sheet(path) else [path]):
             raise click.UsageError(f"Found no images in {path}.")
         files += found
     return files

@@ -6,20 +6,25 @@ import click
 
 from . import common
 
-_LOSSLESS = (".png", ".tif", ".tiff")
+_OUTPUT = click.Path(writable=True)
+_INPUT = click.Path(exists=True)
 
 
 @click.command()
-@click.argument("image_file", metavar="IMAGE", type=common.INPUT_FILE)
+@click.argument("paths", metavar="IMAGES...", nargs=-1, required=True, type=_INPUT)
 @click.option(
     "--marks",
-    "marks_file",
-    type=common.INPUT_FILE,
-    help="A label image, or strokes of flat colours on a black or transparent ground.",
+    type=_INPUT,
+    help="A label image, or strokes of flat colours on a black or transparent ground. Or a folder "
+    "of those, named like their images.",
 )
+@common.zero_option
+@click.option("--train", type=_INPUT, help="The images that the marks are for, if not IMAGES.")
 @click.option("--model", "model_file", type=common.INPUT_FILE, help="A saved segmenter.")
-@click.option("-o", "--output", type=common.OUTPUT_FILE, required=True, help="The label image.")
-@click.option("--overlay", "overlay_file", type=common.OUTPUT_FILE, help="Also tint the image.")
+@click.option("-o", "--output", type=_OUTPUT, help="The label image.")
+@click.option("--overlay", type=_OUTPUT, help="The image, tinted, with a legend.")
+@click.option("--probabilities", type=_OUTPUT, help="A TIFF with a channel for each class.")
+@click.option("--csv", "table", type=common.OUTPUT_FILE, help="Each class's area and objects.")
 @click.option("--save-model", "saved_file", type=common.OUTPUT_FILE, help="Keep the segmenter.")
 @click.option(
     "--smoothness",
@@ -27,73 +32,67 @@ _LOSSLESS = (".png", ".tif", ".tiff")
     help="From 0.1 to 10; lower keeps smaller regions. By default the marks decide.",
 )
 @common.rotation_option
+@common.force_option
 @common.jobs_option
 def segment(
-    image_file: str,
-    marks_file: str | None,
+    paths: tuple[str, ...],
+    marks: str | None,
+    zero_is_class: bool,
+    train: str | None,
     model_file: str | None,
-    output: str,
-    overlay_file: str | None,
+    output: str | None,
+    overlay: str | None,
+    probabilities: str | None,
+    table: str | None,
     saved_file: str | None,
     smoothness: float | None,
     rotation_invariant: bool,
+    force: bool,
     n_jobs: int,
 ) -> None:
-    """Label every pixel of IMAGE, and print each class's share of the area.
+    """Label every pixel of IMAGES, and print each class's share of the area.
 
-    The label image holds small numbers, so it looks black: look at the overlay.
+    IMAGES are pictures, TIFF stacks or folders. For a folder or several files, --output, --overlay
+    and --probabilities name folders. A file that fails is reported, and makes the exit code 1.
 
     \b
     Examples:
       tswt segment weld.png --marks strokes.png -o labels.png --overlay look.png
-      tswt segment weld.png --marks strokes.png -o labels.png --save-model weld.tswt
-      tswt segment next.png --model weld.tswt -o next-labels.png
+      tswt segment images/ --marks masks/ --zero-is-class -o labels/ --save-model weld.tswt
+      tswt segment new/ --model weld.tswt -o new-labels/ --csv areas.csv
     """
-    if (marks_file is None) == (model_file is None):
+    if (marks is None) == (model_file is None):
         raise click.UsageError("Give either --marks or --model.")
-    if model_file and (rotation_invariant or smoothness is not None):
-        raise click.UsageError("--rotation-invariant and --smoothness need --marks.")
-    if Path(output).suffix.lower() not in _LOSSLESS:
-        raise click.UsageError("The label image must be a .png or a .tif, which keep exact values.")
-    if overlay_file and Path(overlay_file).suffix.lower() not in (*_LOSSLESS, ".jpg", ".jpeg"):
-        raise click.UsageError("The overlay must be a .png, a .tif or a .jpg.")
-    common.check_outputs([output, overlay_file, saved_file], [image_file, marks_file, model_file])
+    if model_file and (rotation_invariant or zero_is_class or train or smoothness is not None):
+        raise click.UsageError(
+            "--rotation-invariant, --smoothness, --train and --zero-is-class need --marks."
+        )
+    if not any((output, overlay, probabilities, table, saved_file)):
+        raise click.UsageError("Give -o/--output, or another file to write.")
 
-    import numpy as np
-
-    from .._utils.atomic import write_atomically
-    from .._utils.pictures import encode, label_colors, overlay
-    from .._utils.text import format_table
-    from ..datasets import read_image, read_marks
     from ..persistence import load_model, save_model
     from ..segmenter import TextureSegmenter
+    from .segment_files import Targets, check_targets, find_inputs, name_targets
+    from .segment_maps import Labeller
+    from .segment_training import fit_marked
 
-    image, strokes = read_image(image_file), {}
+    wanted = Targets(output, overlay, probabilities)
+    images, pairs, inputs = find_inputs(paths, train, marks, wanted)
+    targets = name_targets(paths, images, wanted)
+    check_targets(targets, wanted, [table, saved_file], [*paths, *inputs, model_file], force)
+
+    failures = common.Failures(stops=len({*images, *pairs}) == 1)
     options = {} if smoothness is None else {"smoothness": smoothness}
-    fresh = TextureSegmenter(rotation_invariant=rotation_invariant).set_params(**options)
-    model = load_model(model_file) if model_file else fresh
+    fresh = TextureSegmenter(zero_is_class=zero_is_class, rotation_invariant=rotation_invariant)
+    model = load_model(model_file) if model_file else fresh.set_params(**options)
     if not isinstance(model, TextureSegmenter):
         raise ValueError(f"{model_file} is no segmenter. Make one with `tswt train -m segmenter`.")
     model.set_params(n_jobs=n_jobs, verbose=common.shows_bars(), channel_axis=-1, image_shape=None)
-    common.say(f"Segmenting {image_file}")
-    if marks_file:
-        painted = read_marks(marks_file)
-        model.fit([image], [painted.marks])
-        strokes = painted.colors
-    labels = model.labels_.tolist()
-    if max(labels) > np.iinfo(np.uint16).max:
-        raise ValueError(f"The label {max(labels)} does not fit a 16-bit image.")
-    label_map = model.predict([image])[0].astype(np.min_scalar_type(max(labels)), copy=False)
-
-    write_atomically(output, encode(label_map, Path(output).suffix))
-    if overlay_file:
-        picture = overlay(image, label_map, strokes or label_colors(labels))
-        write_atomically(overlay_file, encode(picture, Path(overlay_file).suffix))
+    colors = fit_marked(model, pairs, marks, failures) if marks else {}
     if saved_file:
+        Path(saved_file).parent.mkdir(parents=True, exist_ok=True)  # It may be an output folder.
         save_model(model.set_params(n_jobs=None, verbose=False), saved_file)
-    area = np.count_nonzero(label_map)
-    rows = [
-        [label, strokes.get(label, name), f"{np.count_nonzero(label_map == label) / area:.1%}"]
-        for label, name in zip(labels, model.classes_, strict=True)
-    ]
-    click.echo(format_table([["label", "class", "area"], *rows], n_left=2))
+    if output or overlay or probabilities or table:
+        labeller = Labeller(model.set_params(n_jobs=n_jobs), colors)
+        labeller.label_files(targets, table, failures)
+    failures.check()

@@ -1,0 +1,26 @@
+"""Learning from files of marks, for `tswt segment` and `tswt evaluate`."""
+
+from ..datasets.marked_images import Example, load_marked
+from ..datasets.marks import Labelled, background_advice, may_lack_background
+from ..segmenter import TextureSegmenter
+from . import common
+
+
+def read_marked(
+    pairs: dict[str, str], name: str, zero_is_class: bool, failures: common.Failures
+) -> tuple[list[Example], Labelled]:
+    examples, found = load_marked(pairs, name, zero_is_class, failures.report)
+    if found.zero_share:  # Always said: a mask of cracks looks just like strokes.
+        start = "Warning: " if may_lack_background(found) else ""
+        common.say(start + background_advice(found, name))
+    return examples, found
+
+
+def fit_marked(
+    model: TextureSegmenter, pairs: dict[str, str], name: str, failures: common.Failures
+) -> dict[int, str]:
+    """Fit the model, and return the colours that its classes were painted in."""
+    examples, found = read_marked(pairs, name, model.zero_is_class, failures)
+    common.say(f"Learning {len(found.areas)} classes from {len(examples)} marked image(s)")
+    model.fit([example.image for example in examples], found.marks)
+    return found.colors
