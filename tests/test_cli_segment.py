@@ -21,7 +21,7 @@ GEO_TAGS = [
     (33550, "d", 3, (2.0, 3.0, 0.0)),
     (33922, "d", 6, (0.0, 0.0, 0.0, 5e5, 4e6, 0.0)),
     (34735, "H", 8, (1, 1, 0, 1, 3072, 0, 1, 32633)),
-    (34737, "s", 0, "WGS 84 / UTM zone 33N|"),
+    (34737, "s", 0, "Réseau / UTM zone 33N|".encode()),
 ]
 
 
@@ -167,7 +167,8 @@ def test_a_geotiff_keeps_its_place_and_its_gaps():
     for name in ("a.tif", "p.tif"):
         with tifffile.TiffFile(name) as tiff:
             assert len(tiff.pages) == 1
-            assert all(tiff.pages.first.tags[code].value == value for code, _, _, value in GEO_TAGS)
+            kept = [tiff.pages.first.tags[code].value for code, *_ in GEO_TAGS]
+        assert kept == [*(tag[3] for tag in GEO_TAGS[:3]), GEO_TAGS[3][3].decode()]
         np.testing.assert_array_equal(np.atleast_3d(read_image(name).mask)[..., 0], image == 0)
     assert (read_image("a.tif") == 255 * mask).mean() > 0.95
     assert sum(float(row["area"]) for row in table("a.csv")) == 6 * np.count_nonzero(image)
@@ -214,3 +215,13 @@ def test_evaluate_trains_on_the_training_part_alone():
     save("set/test/masks/part2_mask.tif", 255 - 255 * scene(2)[1])
     mean = run("evaluate set --zero-is-class").stdout.splitlines()[-1].split()[1]
     assert float(mean.rstrip("%")) < 5
+
+
+def test_marks_for_one_image_label_a_folder_of_others():
+    write_scenes([1, 2])
+    image, mask = scene(3)
+    save("weld.png", image)
+    save("painted.png", mask + 1)
+    assert "--train" in run("segment images --marks painted.png -o out", code=1).stderr
+    run("segment images --train weld.png --marks painted.png -o out")
+    assert (indices("out/part2.png") == scene(2)[1] + 1).mean() > 0.95

@@ -236,3 +236,8 @@ def test_strokes_and_boxes_give_no_warning(tmp_path):
     boxes = make_mosaic(load_textures().data, shape=(256, 256), random_state=0).marks
     for marks in (boxes.astype(np.uint8), np.array(strokes("L", 0, [1, 2]))):
         np.testing.assert_array_equal(read_marks(save(tmp_path / "a.png", marks)).marks, marks)
+
+
+def test_binary_masks_of_1_and_of_255_are_one_class(tmp_path):
+    paths = [save(tmp_path / "a.tif", discs(1) > 0), save(tmp_path / "b.png", discs(255))]
+    np.testing.assert_array_equal(read_marks(paths, zero_is_class=True).marks, [discs(1)] * 2)

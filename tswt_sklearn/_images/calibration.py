@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
 
 import tifffile
 from PIL import Image
@@ -13,7 +14,7 @@ from .pillow import wider_limits
 _GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _IMAGEJ_KEYS = ("unit", "yunit", "zunit", "tunit", "spacing", "finterval", "fps")
 _OME_KEYS = ("PhysicalSize", "TimeIncrement")
-_PER_INCH = {tifffile.RESUNIT.INCH: 1, tifffile.RESUNIT.CENTIMETER: 2.54}
+_PER_INCH: dict[int, float] = {tifffile.RESUNIT.INCH: 1, tifffile.RESUNIT.CENTIMETER: 2.54}
 
 
 class Calibration(NamedTuple):
@@ -29,7 +30,7 @@ class Calibration(NamedTuple):
 
     @property
     def dpi(self) -> tuple[float, ...] | None:
-        factor = _PER_INCH.get(tifffile.RESUNIT(self.resolution_unit))
+        factor = _PER_INCH.get(self.resolution_unit)
         return tuple(factor * x for x in self.resolution) if factor and self.resolution else None
 
     @property
@@ -44,7 +45,7 @@ class Calibration(NamedTuple):
             unit = known.get("PhysicalSizeXUnit", "µm")
             return across * known.get("PhysicalSizeY", across), f"{unit}²"
         is_metric = self.resolution_unit == tifffile.RESUNIT.CENTIMETER
-        unit = str(known.get("unit", "cm" * is_metric)).replace("\\u00B5", "µ")
+        unit = str(known.get("unit", "cm" * is_metric)).encode().decode("unicode_escape")
         return (1 / math.prod(self.resolution), f"{unit}²") if unit and self.resolution else None
 
 
@@ -63,9 +64,10 @@ def _of_tiff(tiff: tifffile.TiffFile) -> Calibration:
     across, down = page.resolution
     if page.tags.valueof("Orientation", 1) > 4:  # It is read with its axes swapped.
         across, down = down, across
-    metadata = {k: v for k, v in (tiff.imagej_metadata or {}).items() if k in _IMAGEJ_KEYS}
-    if tiff.ome_metadata:
-        images = tifffile.xml2dict(tiff.ome_metadata).get("OME", {}).get("Image", {})
+    imagej = tiff.imagej_metadata or {}
+    metadata = {key: _as_ascii(imagej[key]) for key in _IMAGEJ_KEYS if key in imagej}
+    with suppress(ParseError):  # As from any description that is not OME's.
+        images = tifffile.xml2dict(tiff.ome_metadata or "").get("OME", {}).get("Image", {})
         pixels = (images[0] if isinstance(images, list) else images).get("Pixels", {})
         metadata = {key: value for key, value in pixels.items() if key.startswith(_OME_KEYS)}
     tags = (page.tags[code] for code in _GEO_TAGS if code in page.tags)
@@ -73,8 +75,18 @@ def _of_tiff(tiff: tifffile.TiffFile) -> Calibration:
         True,
         (across, down) if "XResolution" in page.tags and across * down > 0 else None,
         page.resolutionunit,
-        tuple((tag.code, tag.dtype, tag.count, tag.value, True) for tag in tags),
+        tuple((tag.code, tag.dtype, tag.count, _writable(tag.value), True) for tag in tags),
         bool(tiff.ome_metadata),
         tuple(metadata.items()),
         tuple(x for x in zip(series.axes, series.shape, strict=True) if x[0] not in "YXCS"),
     )
+
+
+def _as_ascii(value: Any) -> str:
+    """ImageJ escapes the µ of µm."""
+    return "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in str(value))
+
+
+def _writable(value: Any) -> Any:
+    """tifffile reads text that is not ASCII, and writes it only from bytes."""
+    return value.encode() if isinstance(value, str) else value

@@ -47,7 +47,8 @@ def write_tiff(
     first = next(slices := iter(slices))
     is_geo, is_rgb = bool(calibration.geo_tags), first.ndim == 3 and not channels
     axes = dict(calibration.slice_axes)
-    if "".join(axes) not in ("T", "Z", "TZ") or math.prod(axes.values()) != n_slices:
+    orders = ("T", "Z", "TZ", "ZT") if calibration.is_ome else ("T", "Z", "TZ")
+    if "".join(axes) not in orders or math.prod(axes.values()) != n_slices:
         axes = {"Z": n_slices} if n_slices > 1 else {}
     axes |= {"S" if is_geo else "C": len(channels)} if channels else {}
     axes |= dict(zip("YXS", first.shape[: 2 + is_rgb], strict=False))

@@ -21,7 +21,7 @@ def as_picture(image: np.ndarray) -> np.ndarray:
     bands = np.atleast_3d(image)
     bands = bands[..., :3] if bands.shape[2] >= 3 else bands[..., :1]
     if bands.dtype != np.uint8:
-        lowest, highest = float(bands.min()), float(bands.max())
+        lowest, highest = (float(np.ma.filled(x, 0)) for x in (bands.min(), bands.max()))
         bands = np.ma.filled((bands - lowest) * (255 / (highest - lowest or 1)), 0).round()
     return np.broadcast_to(np.ma.filled(bands, 0).astype(np.uint8), (*bands.shape[:2], 3))
 

@@ -43,7 +43,12 @@ def find_inputs(
             "or give them a folder of their own."
         )
     images = _without(images, marks_files) if train else marked
-    return images, match_marks(marked, marks_files), inputs
+    try:
+        return images, match_marks(marked, marks_files), inputs
+    except ValueError as error:
+        raise ValueError(
+            f"{error} If the marks are for other images, name those with --train."
+        ) from error
 
 
 def name_targets(paths: Sequence[str], images: list[str], wanted: Targets) -> dict[str, Targets]:

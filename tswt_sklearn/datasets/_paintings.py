@@ -63,7 +63,9 @@ def _palette_indices(path: str | os.PathLike[str]) -> Iterable[np.ndarray | None
         indices = None
         with suppress(OSError), Image.open(path, formats=("PNG", "GIF", "BMP", "TGA")) as image:
             if image.mode == "P":
-                indices = np.asarray(ImageOps.exif_transpose(image))
+                with suppress(Exception):  # As `read_image`, it ignores EXIF that is garbage.
+                    ImageOps.exif_transpose(image, in_place=True)
+                indices = np.asarray(image)
     yield from repeat(indices)
 
 

@@ -1,5 +1,6 @@
 """Painted marks and full masks, as the label images that `TextureSegmenter` takes."""
 
+import math
 import os
 import warnings
 from collections import Counter
@@ -28,6 +29,8 @@ Path = str | os.PathLike[str]
 
 ZERO_OPTION = "pass --zero-is-class (in Python, zero_is_class=True)"
 _IGNORE = 255
+_BINARY = {frozenset([1]), frozenset([255])}
+_SAMPLE = 1 << 24  # Pixels that are enough to judge the shapes of marks by.
 _MAX_BOX_SHARE = 0.15  # Marked boxes cover less than this; more, and they may be whole objects.
 
 
@@ -129,12 +132,14 @@ def may_lack_background(found: Labelled) -> bool:
         return False
     if len(found.areas) == 1 or found.zero_share < 0.5:
         return True
-    marks = max(found.marks, key=lambda runs: runs.lengths[runs.values > 0].sum()).decode()
+    runs = max(found.marks, key=lambda runs: runs.lengths[runs.values > 0].sum())
+    top = runs.starts[runs.values > 0][0] // runs.shape[1]
+    marks = runs[top : top + 1 + _SAMPLE // runs.shape[1], :]
     pieces = label_pieces(marks)
     areas = np.bincount(pieces.ravel())[1:]
     sides = np.array([[s.stop - s.start for s in box] for box in ndimage.find_objects(pieces)])
     is_stroke = 5 * areas <= np.square(sides).sum(axis=1)  # Five times as long as it is wide.
-    is_box = (areas == sides.prod(axis=1)) & (areas.sum() < _MAX_BOX_SHARE * marks.size)
+    is_box = (areas == sides.prod(axis=1)) & (areas.sum() < _MAX_BOX_SHARE * math.prod(runs.shape))
     return bool(areas[is_stroke | is_box].sum() < 0.9 * areas.sum())
 
 
@@ -180,7 +185,9 @@ def _numbers_agree(paintings: Sequence[Painting], name: str) -> bool:
 
 
 def _label_by_number(paintings: Sequence[Painting]) -> list[dict[int, int]]:
-    return [{code: code for code in painting.colors} for painting in paintings]
+    # Binary masks get saved with 1 or with 255 for the same thing.
+    are_binary = {frozenset(p.colors.keys() - {0}) for p in paintings if any(p.colors)} == _BINARY
+    return [{code: min(code, 1) if are_binary else code for code in p.colors} for p in paintings]
 
 
 def _label_by_colour(

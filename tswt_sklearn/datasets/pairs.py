@@ -6,6 +6,7 @@ import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from .._images import IMAGE_SUFFIXES
@@ -48,12 +49,13 @@ def match_marks(images: Sequence[str], marks: Sequence[str]) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for image_keys, mark_keys in (stems, loose, bare):
         used = set(pairs.values())
-        named, claims = defaultdict(list), defaultdict(list)
+        named, placed, claims = defaultdict(list), defaultdict(list), defaultdict(list)
         for key, image in zip(image_keys, images, strict=True):
             named[key].append(image)
+            placed[key, folders[image]].append(image)
         for key, mark in zip(mark_keys, marks, strict=True):
-            fitting = [image for image in named[key] if folders[mark] & known <= folders[image]]
-            fitting = [x for x in fitting if folders[x] == folders[mark] & known] or fitting
+            place = folders[mark] & known
+            fitting = placed[key, place] or [x for x in named[key] if place <= folders[x]]
             if len(fitting) == 1 and mark not in used and fitting[0] not in pairs:
                 claims[fitting[0]].append(mark)
         pairs |= {image: claim[0] for image, claim in claims.items() if len(claim) == 1}
@@ -98,13 +100,15 @@ def _words(name: str) -> list[str]:
     return [word[:-1] if word.endswith("s") and word[:-1] in _FILLERS else word for word in words]
 
 
+@lru_cache(256)
 def _key(name: str) -> str:
     words = (word for word in _words(name) if word not in _FILLERS)
     return "".join(f"<{int(word)}>" if word.isdecimal() else word for word in words)
 
 
-def _folder_keys(path: str) -> set[str]:
-    return {_key(part) for part in Path(os.path.abspath(path)).parent.parts} - {""}  # noqa: PTH100
+def _folder_keys(path: str) -> frozenset[str]:
+    parts = Path(os.path.abspath(path)).parent.parts  # noqa: PTH100 (a link keeps its own name)
+    return frozenset(map(_key, parts)) - {""}
 
 
 def _without_shared(stems: list[str], others: list[str]) -> list[str]:
