@@ -94,6 +94,14 @@ def test_a_small_copy_is_passed_over(path, metadata, step, layout):
     equal(read_image(path), GREY)
 
 
+@pytest.mark.parametrize("others", [[GREY[:10, :28]], [GREY[::2, ::2]] * 2])
+def test_smaller_pictures_that_are_no_copy_are_not_passed_over(path, others):
+    for page in (GREY, *others):
+        tifffile.imwrite(path, page, append=True, metadata=None)
+    with pytest.raises(ValueError, match="several pages"):
+        read_image(path)
+
+
 @pytest.mark.parametrize("n_pages", [1, 2])
 def test_a_file_of_an_ome_set_stands_for_itself(tmp_path, n_pages):
     files = "".join(

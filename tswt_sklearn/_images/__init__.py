@@ -3,7 +3,6 @@
 from .base import ImageEstimator, ImageTransformer
 from .collection import open_images
 from .files import IMAGE_SUFFIXES, read_image, read_stack
-from .pillow import read_palette
 from .planes import Channels, Planes
 
 __all__ = [
@@ -14,6 +13,5 @@ __all__ = [
     "Planes",
     "open_images",
     "read_image",
-    "read_palette",
     "read_stack",
 ]

@@ -1,10 +1,9 @@
 """Everyday formats and PIL images. Whatever leans on Pillow's inner workings stands here."""
 
 import logging
-import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import imagecodecs
@@ -57,18 +56,6 @@ def from_pillow(image: Image.Image) -> np.ndarray:
         image = image.convert("RGBA" if has_alpha else "RGB")
     pixels, clear = split_alpha(np.asarray(image), -1 if has_alpha else None)
     return as_shown(pixels, [clear], orientation)
-
-
-def read_palette(path: str | os.PathLike[str]) -> np.ndarray:
-    """The (n, 3) palette of a PNG, GIF or BMP file. It is empty if the file has none."""
-    with (
-        wider_limits(),
-        suppress(Image.UnidentifiedImageError),
-        Image.open(path, formats=("PNG", "GIF", "BMP")) as image,
-    ):
-        if image.mode == "P":
-            return np.reshape(image.getpalette() or [], (-1, 3))
-    return np.empty((0, 3), int)
 
 
 @contextmanager

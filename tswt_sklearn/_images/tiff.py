@@ -38,16 +38,26 @@ def open_slices(file: BinaryIO) -> Iterator[list[Callable[[], np.ndarray]]]:
 
 
 def _without_previews(pictures: list[Any]) -> list[Any]:
-    """A preview is flagged as one, or is at most half as long as the largest picture."""
-
-    def length(series: Any) -> int:
-        return max(series.keyframe.imagelength, series.keyframe.imagewidth)
-
     pictures = [series for series in pictures if not series.keyframe.is_reduced]
     if not pictures:
         raise ValueError("it shows no full-size page, so it is damaged or a camera's raw file.")
-    longest = max(map(length, pictures))
-    return [series for series in pictures if length(series) > min(longest - 1, (longest + 1) // 2)]
+    largest = max(pictures, key=lambda series: math.prod(_sides(series)))
+    return [series for series in pictures if not _is_preview(series, largest)]
+
+
+def _is_preview(series: Any, full: Any) -> bool:
+    """A copy at half the size or less, or a thumbnail or a slide's label in any proportions."""
+    (height, width), (full_height, full_width) = _sides(series), _sides(full)
+    if series is full or math.prod(_slice_shape(series)) > math.prod(_slice_shape(full)):
+        return False
+    # The copy's sides were rounded to whole pixels.
+    is_in_proportion = abs(height * full_width - width * full_height) <= full_height + full_width
+    reduction = 2 if is_in_proportion else 4
+    return max(height, width) <= math.ceil(max(full_height, full_width) / reduction)
+
+
+def _sides(series: Any) -> tuple[int, int]:
+    return series.keyframe.imagelength, series.keyframe.imagewidth
 
 
 def _slice_shape(series: Any) -> tuple[int, ...]:
