@@ -1,0 +1,140 @@
+"""The whole fit: learn the cues, measure them on what was held out, and set the threshold."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from .._features.repeats import FINGERPRINT, fingerprints, link_repeats
+from .._images import Planes
+from .._images.tiles import Place
+from .cells import Window
+from .layout import fit_layout
+from .model import TEXTURE, VISIBLE, Cues, Model, Scale
+from .threshold import Gumbel, find_outliers, find_threshold
+from .tiling import scan
+from .training import (
+    MAX_WINDOWS,
+    N_FOLDS,
+    Read,
+    fit_committee,
+    fit_describer,
+    fit_texture,
+    folds_of,
+    sample_windows,
+    some_features,
+)
+
+SURVEY = np.dtype([("shape", np.int64, 2), ("fingerprint", FINGERPRINT)])
+MAX_PIXELS, MAX_IMAGES = 1 << 26, 1000  # More would set the threshold little better.
+ENOUGH_IMAGES = 8  # With fewer, the peaks of regions stand in for those of images.
+LAYOUT_WEIGHT, TEXTURE_WEIGHT = 3.0, 0.4
+FLOOR_QUANTILE = 0.97
+# A texture is foreign so far beyond the good ones, in the logarithm of the squared distance. The
+# second part falls with the root of their number: few images tell little of how lots differ.
+FOREIGN_MARGINS = 2.0, 4.0
+
+
+def survey(planes: Planes) -> np.ndarray:
+    """What `fit_model` has to know of each image beforehand."""
+    records = np.empty(planes.shape[0], SURVEY)
+    records["shape"], records["fingerprint"] = planes.shape[2:], fingerprints(planes)
+    return records
+
+
+def fit_model(
+    read: Read, records: np.ndarray, rate: float, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[Model, np.ndarray]:
+    """The model, and the images that it left out because they seem to be flawed."""
+    most = np.clip(MAX_PIXELS // records["shape"].prod(axis=1).mean(), MAX_WINDOWS, MAX_IMAGES)
+    used = rng.permutation(len(records))[: int(most)]
+    model, is_outlier = _fit(lambda at: read(used[at]), records[used], rate, rng, n_jobs)
+    if is_outlier.any():  # Or their flaws would have been learnt as good.
+        rest = used[~is_outlier]
+        model = _fit(lambda at: read(rest[at]), records[rest], rate, rng, n_jobs)[0]
+    return model, np.sort(used[is_outlier])
+
+
+def _fit(
+    read: Read, records: np.ndarray, rate: float, rng: np.random.Generator, n_jobs: int | None
+) -> tuple[Model, np.ndarray]:
+    groups, numbers = _groups(records["fingerprint"]), range(len(records))
+    mixing, samples = sample_windows(read, len(records), rng)
+    describer = fit_describer(samples, rng)
+    described = [describer.describe(sample.window) for sample in samples]
+    cues = Cues(
+        mixing,
+        describer,
+        fit_committee(describer, samples, groups, rng),
+        fit_texture(describer, samples, described),
+        fit_layout(
+            mixing,
+            describer,
+            some_features(samples, described),
+            map(read, numbers),
+            records["shape"],
+            groups,
+            n_jobs,
+        ),
+    )
+    held_out = scan(
+        partial(_measure_held_out, cues, groups), mixing, map(read, numbers), n_jobs, False
+    )
+    maps = [image.cells for image in held_out]
+    by_regions = groups.max() + 1 < ENOUGH_IMAGES
+    scale, is_outlier = _fit_scale(maps, 0.0, by_regions, rate)
+    if not cues.layout:
+        return Model(cues, (scale,)), is_outlier
+    is_suited = np.array([cues.layout.suits(shape) for shape in records["shape"]])
+    suited = [maps[at] for at in np.flatnonzero(is_suited)]
+    with_layout, is_outlier[is_suited] = _fit_scale(suited, LAYOUT_WEIGHT, by_regions, rate)
+    return Model(cues, (scale, with_layout)), is_outlier
+
+
+def _groups(prints: np.ndarray) -> np.ndarray:
+    """Images that are held out together, because they show the same piece."""
+    groups = link_repeats(prints)
+    if 2 * np.bincount(groups).max() <= len(groups):
+        return groups
+    # Parts with a fixed layout all look like repeats. Only exact copies then count as such.
+    return np.unique(prints["key"], return_inverse=True)[1]
+
+
+def _measure_held_out(cues: Cues, groups: np.ndarray, window: Window, place: Place) -> np.ndarray:
+    return cues.measure(window, place, folds_of(place.image, groups, window), groups[place.image])
+
+
+def _fit_scale(
+    maps: Sequence[np.ndarray], layout_weight: float, by_regions: bool, rate: float
+) -> tuple[Scale, np.ndarray]:
+    """The scale for these held-out cues, and which of their images are outliers."""
+    seen = [cues[cues[..., VISIBLE] > 0] for cues in maps]
+    scale = Scale(layout_weight, TEXTURE_WEIGHT, 0.0)
+    scale = scale._replace(
+        floor=float(
+            np.median([np.quantile(scale.log_odds(each), FLOOR_QUANTILE) for each in seen])
+        ),
+        area=float(np.median([each[:, VISIBLE].sum() for each in seen])),
+    )
+    n_cuts = N_FOLDS if by_regions else 1
+    peaks = [_peaks(scale.heat(cues), n_cuts) for cues in maps]
+    scale = scale._replace(spread=Gumbel.fit(np.concatenate(peaks)).spread)
+    scores = np.concatenate(
+        [each - scale.size_correction(cues) for each, cues in zip(peaks, maps, strict=True)]
+    )
+    is_outlier = find_outliers(scores)
+    scores, share = scores[~is_outlier], len(maps) / len(scores)
+    farthest = np.quantile([each[:, TEXTURE].max() for each in seen], 0.75)
+    scale = scale._replace(
+        foreign=float(farthest + FOREIGN_MARGINS[0] + FOREIGN_MARGINS[1] / len(maps) ** 0.5),
+        usual_peak=Gumbel.fit(scores).exceeded_by(1 - 0.5**share),
+        threshold=find_threshold(scores, 1 - (1 - rate) ** share),
+    )
+    return scale, np.zeros(len(maps), bool) if by_regions else is_outlier
+
+
+def _peaks(heat: np.ndarray, n_cuts: int) -> np.ndarray:
+    """The highest heat in each visible one of `n_cuts` by `n_cuts` regions."""
+    bands = np.array_split(heat, n_cuts)
+    regions = (region for band in bands for region in np.array_split(band, n_cuts, axis=1))
+    return np.array([region.max() for region in regions if region.any()])
