@@ -4,6 +4,7 @@ Two pictures of one texture have the same spectrum, and two pictures of one view
 phases. So the spectrum finds the candidates, and a form of phase correlation decides.
 """
 
+import math
 import zlib
 from functools import lru_cache
 
@@ -20,14 +21,17 @@ from .._images.tiles import cut_boxes
 from .._kernels.repeats import SIDE, keep_nearest, link_matches
 from .sums import TILE, kernel_planes
 
-# In standard deviations of a chance match. Different crops of one weave reach 6, and copies 25.
-LEAST_EVIDENCE = 6.5
-N_CANDIDATES = 8
-N_MISSES = 4  # Candidates that may fail before an image is left: time against links found.
+# In standard deviations of a chance match, which seldom reaches 4.5. A copy has about 20.
+LEAST_EVIDENCE = 5.5
+N_CANDIDATES = 12
+# An image is left once so many candidates have failed. Each takes as long as describing 500
+# pixels, so a larger image can afford more.
+LEAST_MISSES, MOST_MISSES = 2, 8
 
 _FLAT = 0.05  # Detail below this, of the 1,024 units that an image spans, is rounding.
 _STRONG = 3.0  # Times the median. Such a spot or frequency is an outline, a caption or a weave.
-_CUTOFF = 0.42  # Cycles a cell. Finer detail does not survive a shift of half a cell.
+_CUTOFF = 0.36  # Cycles a cell. Finer detail does not survive a shift of half a cell.
+_LEAST_GRAIN = 0.04  # So that a copy of the most regular weave still has evidence enough.
 _CELL, _N_CELLS_EACH = 100, 4  # Images for each cell of the search, and the cells that each joins.
 _BLOCK = 64  # Thumbnails that stay in the cache together.
 
@@ -37,9 +41,10 @@ _BOX = uniform_filter1d(np.eye(SIDE, dtype=np.float32), 3, axis=0)
 
 FINGERPRINT = np.dtype(
     [
-        ("key", "u8"),  # equal for exact copies, even of an image with no detail
+        ("key", "i8"),  # equal for exact copies, even of an image with no detail
         ("bits", "u4", (2, SIDE)),  # for each row: the signs of the detail, and which count
-        ("share", "f4"),  # of the cells that are independent: under 1 for a tiny image
+        ("share", "f4"),  # of independent cells: fewer in a tiny image, or a periodic one
+        ("n_misses", "i4"),
         ("spectrum", "f4", 2 * len(_ROWS)),
     ],
     align=True,
@@ -50,45 +55,48 @@ def fingerprints(planes: Planes) -> np.ndarray:
     """One record for each image. It can run inside any `describe`."""
     thumbnails, is_seen = _thumbnails(planes)
     zoom = max(1.0, SIDE / min(planes.shape[2:]))
+    passband = np.exp(-np.square(_FREQUENCIES * (zoom / _CUTOFF)))
     out = np.zeros(len(thumbnails), FINGERPRINT)
-    out["share"] = np.prod(np.minimum(planes.shape[2:], SIDE)) / SIDE**2
-    tones = planes.tones[:, 0] * planes.unit
+    out["n_misses"] = np.clip(math.prod(planes.shape[2:]) // SIDE**2 - 1, LEAST_MISSES, MOST_MISSES)
+    tones = (planes.tones[:, 0] * planes.unit).tolist()
     out["key"] = [
-        hash((zlib.crc32(thumbnail), *tone)) & (2**64 - 1)
-        for thumbnail, tone in zip(thumbnails, tones.tolist(), strict=True)
+        hash((zlib.crc32(thumbnail), *tone))
+        for thumbnail, tone in zip(thumbnails, tones, strict=True)
     ]
     for start in range(0, len(out), _BLOCK):
         part = slice(start, start + _BLOCK)
         detail, counts = _detail(thumbnails[part], is_seen[part])
         spectra = fft.rfft2(detail)
-        magnitudes = np.abs(spectra) + np.float32(1e-9)
+        magnitudes = np.abs(spectra)
         out["spectrum"][part] = _fold(magnitudes)
-        # Every frequency gets the same weight, except that those of a periodic pattern get none.
-        excess = np.square(np.square(magnitudes / (_STRONG * _median(magnitudes))))
-        spectra *= np.exp(-np.square(_FREQUENCIES * zoom / _CUTOFF)) / (magnitudes * (1 + excess))
+        gains, out["share"][part] = _whitening(magnitudes)
+        spectra *= gains * passband
         bits = np.stack([fft.irfft2(spectra, overwrite_x=True) > 0, counts], axis=1)
         out["bits"][part] = np.packbits(bits, bitorder="little").view("<u4").reshape(-1, 2, SIDE)
+    out["share"] *= np.prod(np.minimum(planes.shape[2:], SIDE)) / SIDE**2
     return out
 
 
 def link_repeats(records: np.ndarray) -> np.ndarray:
     """A group number for each of `fingerprints`' records, counted from 0 in order of appearance."""
     _, firsts, owners = np.unique(records["key"], return_index=True, return_inverse=True)
-    bits, shares, spectra = (records[name][firsts] for name in ("bits", "share", "spectrum"))
+    bits, shares, n_misses, spectra = (
+        records[name][firsts] for name in ("bits", "share", "n_misses", "spectrum")
+    )
     spectra -= spectra.mean(axis=0)
     spectra /= np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-9
-    cells = _cells(spectra)
-    groups, is_open = np.arange(len(firsts)), np.ones(len(firsts), bool)
+    groups, is_open = np.arange(len(firsts)), bits[:, 1].any(axis=1)
+    detailed = np.flatnonzero(is_open)
+    cells = [detailed[cell] for cell in _cells(spectra[detailed])]
     while is_open.any():  # Again for an image whose candidates all matched: there may be more.
         nearest = np.full((len(groups), N_CANDIDATES), -1)
         likeness = np.full(nearest.shape, -np.inf, np.float32)
         for members in cells:
-            asking = members[is_open[members]]
+            asking, others = members[is_open[members]], spectra[members].T
             for start in range(0, len(asking), 4 * _BLOCK):
                 rows = asking[start : start + 4 * _BLOCK]
-                products = spectra[rows] @ spectra[members].T
-                keep_nearest(products, rows, members, groups, nearest, likeness)
-        link_matches(bits, shares, nearest, LEAST_EVIDENCE, N_MISSES, groups, is_open)
+                keep_nearest(spectra[rows] @ others, rows, members, groups, nearest, likeness)
+        link_matches(bits, shares, nearest, LEAST_EVIDENCE, n_misses, groups, is_open)
     return _in_order(groups[owners])
 
 
@@ -136,8 +144,20 @@ def _detail(thumbnails: np.ndarray, is_seen: np.ndarray) -> tuple[np.ndarray, np
     contrast = _blur(np.abs(detail))
     has_detail = (contrast > _FLAT) & is_seen
     usual = _median(contrast * has_detail)
-    detail /= contrast + (usual / 2 + _FLAT)
+    detail /= contrast + (1.5 * usual + _FLAT)
     return detail, has_detail & (contrast <= _STRONG * usual)
+
+
+def _whitening(magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Gains that level the spectrum and remove its peaks, and how far the rest can be trusted.
+
+    A periodic pattern leaks from its peaks into the rest, the more so the more energy they hold.
+    """
+    usual = _median(magnitudes) + np.float32(1e-3)
+    kept = 1 / (1 + np.square(np.square(magnitudes / (_STRONG * usual))))
+    energy = np.square(magnitudes)
+    grain = np.einsum("nij,nij->n", energy, kept) / (energy.sum(axis=(1, 2)) + 1e-9)
+    return kept / (magnitudes + usual), np.sqrt(np.maximum(grain, _LEAST_GRAIN))
 
 
 def _blur(images: np.ndarray) -> np.ndarray:
@@ -153,7 +173,7 @@ def _median(values: np.ndarray) -> np.ndarray:
 
 def _fold(magnitudes: np.ndarray) -> np.ndarray:
     """What no shift, flip or quarter turn changes of the lower frequencies."""
-    roots = np.sqrt(magnitudes)
+    roots = np.sqrt(magnitudes[:, :, : _ROWS.max() + 1])
     upright = roots[:, _ROWS, _COLUMNS] + roots[:, -_ROWS, _COLUMNS]
     turned = roots[:, _COLUMNS, _ROWS] + roots[:, -_COLUMNS, _ROWS]
     return np.hstack([np.maximum(upright, turned), np.minimum(upright, turned)])

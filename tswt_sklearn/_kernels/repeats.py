@@ -61,33 +61,33 @@ def link_matches(
     shares: np.ndarray,
     nearest: np.ndarray,
     least_evidence: float,
-    n_misses: int,
+    n_misses: np.ndarray,
     groups: np.ndarray,
     is_open: np.ndarray,
 ) -> None:
     """Join each image's group with those of the candidates that match it.
 
-    A group is named after its first image. An image stays open if its list ran out before
-    `n_misses` candidates had failed.
+    A group is named after its first image. An image is left once its `n_misses` candidates have
+    failed, and stays open if its list was full and under half as many did.
     """
     turned = np.empty((8, 2, _HALF), np.uint64)
     shifted = np.empty((2 * _PAD + 1, 2, _HALF + 2 * _PAD), np.uint64)
     rows = np.empty(SIDE, np.uint64)
     scores = np.empty((2 * REACH + 1, 2 * REACH + 1, 8), np.int64)
-    missed = np.full((len(groups), n_misses), -1)
+    missed = np.full((len(groups), n_misses.max()), -1)
     for image in range(len(groups)):
         if not is_open[image]:
             continue
         _turn(bits[image], rows, turned)
         n_missed = 0
         for other in nearest[image]:
-            if other < 0 or n_missed == n_misses:
+            if other < 0 or n_missed == n_misses[image]:
                 break
             ours, theirs = _root(groups, image), _root(groups, other)
             if ours == theirs:
                 continue
             is_miss = False
-            for k in range(n_misses):
+            for k in range(n_misses[other]):
                 is_miss |= missed[other, k] == image
             if not is_miss:
                 _shift(bits[other], shifted)
@@ -98,7 +98,7 @@ def link_matches(
                 n_missed += 1
             else:
                 groups[max(ours, theirs)] = min(ours, theirs)
-        is_open[image] = n_missed < n_misses // 2 and nearest[image, -1] >= 0
+        is_open[image] = n_missed < n_misses[image] // 2 and nearest[image, -1] >= 0
     for image in range(len(groups)):
         groups[image] = groups[groups[image]]
 

@@ -14,7 +14,20 @@ _LABEL = re.compile(r"(label|class|category|target|y)(s|es|name)?")
 # In order of preference, since a sheet may name both a specimen and its batch.
 _GROUPS = ("group", "patient", "subject", "specimen", "sample", "slide", "batch", "lot")
 _PART = re.compile(r"split|part|partition|set|subset|dataset")
-_BLANKS = {"", "#n/a", "n/a", "na", "nan", "null", "-", "?"}
+_BLANKS = {
+    "",
+    "#n/a",
+    "#ref!",
+    "#value!",
+    "#div/0!",
+    "#name?",
+    "n/a",
+    "na",
+    "nan",
+    "null",
+    "-",
+    "?",
+}
 
 
 class Listing(NamedTuple):

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._images import IMAGE_SUFFIXES
 
@@ -36,8 +36,8 @@ def is_sheet(path: str | os.PathLike[str]) -> bool:
 
 
 def fold(name: str) -> str:
-    """What is left of a name when letter case and the composition of accents are ignored."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """What is left of a name without letter case, the form of its characters, or a final period."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(". ")
 
 
 def heading_key(heading: str) -> str:
@@ -62,14 +62,12 @@ def read_sheet(path: str | os.PathLike[str]) -> Sheet:
     headings = rows[top] if above else [f"column {index + 1}" for index in range(width)]
     if other := [i for i in range(width) if counts[i] and _is_path_heading(headings[i])]:
         at = other[0]  # Masks, say, may be listed before their images.
-    body = {
-        number: row
-        for number, row in rows.items()
-        if number > top
-        and row != headings
-        and (_is_image(row[at]) or sum(map(bool, row)) > 1 or (row[at] and number < listed[-1]))
-        and not row[0].startswith("# ")
-    }
+
+    def is_entry(number: int, row: list[str]) -> bool:  # And not a comment, or a note at the end.
+        is_note = row[0].startswith("#") or (sum(map(bool, row)) == 1 and number > listed[-1])
+        return number > top and (_is_image(row[at]) or not (is_note or row == headings))
+
+    body = {number: row for number, row in rows.items() if is_entry(number, row)}
     columns: dict[str, list[str]] = {}
     for index, cells in enumerate(zip(*body.values(), strict=True)):
         if index != at and headings[index]:
@@ -87,6 +85,10 @@ def _is_path_heading(heading: str) -> bool:
     return bool(heading and _PATH_HEADING.fullmatch(heading_key(heading)))
 
 
+def _clean(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).replace("\0", "").strip()
+
+
 def _is_image(cell: str) -> bool:
     return cell[cell.rfind(".") :].lower() in IMAGE_SUFFIXES
 
@@ -96,7 +98,7 @@ def _rows_with_images(file: Path) -> dict[int, list[str]]:
     if file.stat().st_size > MAX_BYTES:
         raise ValueError(f"{file} is over {MAX_BYTES >> 20} MB, too large for a list of images.")
     tabs = _read_book(file) if file.suffix.lower() in _BOOK_SUFFIXES else {"": _read_text(file)}
-    tabs = {name: [[cell.strip() for cell in row] for row in rows] for name, rows in tabs.items()}
+    tabs = {name: [[_clean(cell) for cell in row] for row in rows] for name, rows in tabs.items()}
     names = [name for name, rows in tabs.items() if any(any(map(_is_image, row)) for row in rows)]
     if not names:
         raise ValueError(
@@ -133,20 +135,23 @@ def _read_text(file: Path) -> list[list[str]]:
 def _read_book(file: Path) -> dict[str, list[list[str]]]:
     from python_calamine import CalamineError, load_workbook
 
-    def as_text(cell: object) -> str:  # A spreadsheet holds the label 3 as 3.0.
-        return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-
     try:
         with load_workbook(file) as book:
-            return {
-                name: [
-                    list(map(as_text, row))
-                    for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                ]
-                for name in book.sheet_names
-            }
+            return {name: _cells(book.get_sheet_by_name(name)) for name in book.sheet_names}
     except CalamineError as error:
         raise ValueError(f"Cannot read {file} as a workbook: {error}") from error
+
+
+def _cells(tab: Any) -> list[list[str]]:
+    rows = [
+        # A spreadsheet holds the label 3 as 3.0.
+        [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell) for cell in row]
+        for row in tab.to_python(skip_empty_area=False)
+    ]
+    for (top, left), (bottom, _) in tab.merged_cell_ranges or ():  # A label beside several rows.
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows
 
 
 def _finder(root: Path) -> Callable[[str], str]:
