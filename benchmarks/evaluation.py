@@ -67,7 +67,9 @@ ALTERATIONS = {
 
 def links(folder):
     paths = find_images(folder)
-    originals = [Image.open(path).convert("RGB") for path in paths[:: -(-len(paths) // N_ORIGINALS)]]
+    originals = [
+        Image.open(path).convert("RGB") for path in paths[:: -(-len(paths) // N_ORIGINALS)]
+    ]
     shares = {}
     for name, alter in ALTERATIONS.items():
         first, second = find_repeats([*originals, *map(alter, originals)]).reshape(2, -1)

@@ -17,6 +17,7 @@ from ._utils.checks import check_integer
 from .classifier import TextureClassifier, held_out_probabilities
 from .datasets.repeats import check_groups, find_repeats
 from .datasets.sheets import fold
+from .regressor import TextureRegressor
 
 __all__ = [
     "Evaluation",
@@ -121,8 +122,6 @@ def evaluate_regressor(
     `y` holds a number for each image. The parameters, and what is held out together, are as in
     `compare_methods`.
     """
-    from .regressor import TextureRegressor
-
     check_integer("n_folds", n_folds, 2)
     numbers = _check_numbers(y, least=4)
     plan, repeats, split = _group(X, numbers, groups, parts, n_jobs, verbose)
@@ -134,7 +133,7 @@ def evaluate_regressor(
     model, samples = TextureRegressor(**options), plan.samples
     predicted, means = np.zeros((2, len(numbers)))
     for train, test in plan.splits():
-        model.fit(_safe_indexing(samples, train), numbers[train])
+        model.fit(_safe_indexing(samples, train), numbers[train], plan.groups[train])
         predicted[test] = model.predict(_safe_indexing(samples, test))
         means[test] = numbers[train].mean()
     scored = plan.folds >= 0

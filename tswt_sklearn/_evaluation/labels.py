@@ -85,8 +85,11 @@ class Evaluation:
                 f"NOT CLEARLY BETTER THAN GUESSING. The interval of the balanced accuracy reaches "
                 f"down to {1 / n_classes:.1%}, which any one answer for all images gets."
             )
-        elif self.accuracy[method] <= self.baseline:
-            found.append("The accuracy is no higher than that of always giving the largest class.")
+        elif self.interval(method)[0] <= self.baseline:
+            found.append(
+                "The accuracy is not clearly above that of always giving the largest class, "
+                f"{self.baseline:.1%}."
+            )
         return found
 
     def interval(self, method: str, *, balanced: bool = False) -> tuple[float, float]:

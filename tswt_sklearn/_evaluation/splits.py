@@ -84,17 +84,17 @@ def plan_folds(
         return _plan_patches(plan, random_state)
     n_folds = min(n_folds, n_groups.max())
     plan.folds = _deal_groups(y, plan.groups, n_folds, random_state)
-    # A class with one group must always be trained on, and so must the rest of that group.
-    plan.folds[np.isin(plan.groups, plan.groups[n_groups[y] == 1])] = TRAINED_ON
-    plan.protocol = (
-        f"{_describe(plan, has_classes)}, {len(set(plan.folds) - {TRAINED_ON})}-fold "
-        "cross-validation."
-    )
-    if (n_groups == 1).any():
-        plan.notes.append(
-            "Trained on but not scored, since that needs two separate images or specimens: "
-            f"{_some(classes[n_groups == 1])}."
-        )
+    # A class with one group is trained on, unless that would bring in the rest of a held-out group.
+    is_lone = n_groups[y] == 1
+    is_mixed = np.isin(plan.groups, plan.groups[~is_lone])
+    plan.folds[is_lone] = np.where(is_mixed, LEFT_OUT, TRAINED_ON)[is_lone]
+    n_used = len(np.unique(plan.folds[~is_lone]))
+    plan.protocol = f"{_describe(plan, has_classes)}, {n_used}-fold cross-validation."
+    for fold, fate in ((TRAINED_ON, "Trained on but not scored"), (LEFT_OUT, "Left out")):
+        if len(names := np.unique(plan.y[plan.folds == fold])):
+            plan.notes.append(
+                f"{fate}, since scoring needs two separate images or specimens: {_some(names)}."
+            )
     return plan
 
 

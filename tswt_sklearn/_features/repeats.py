@@ -23,16 +23,15 @@ from .sums import TILE, kernel_planes
 
 # In standard deviations of a chance match, which seldom reaches 4.5. A copy has about 20.
 LEAST_EVIDENCE = 5.5
-N_CANDIDATES = 12
 # An image is left once so many candidates have failed. Each takes as long as describing 500
 # pixels, so a larger image can afford more.
-LEAST_MISSES, MOST_MISSES = 2, 8
+PIXELS_A_MISS, MOST_MISSES = 2048, 32
 
 _FLAT = 0.05  # Detail below this, of the 1,024 units that an image spans, is rounding.
 _STRONG = 3.0  # Times the median. Such a spot or frequency is an outline, a caption or a weave.
 _CUTOFF = 0.36  # Cycles a cell. Finer detail does not survive a shift of half a cell.
 _LEAST_GRAIN = 0.04  # So that a copy of the most regular weave still has evidence enough.
-_CELL, _N_CELLS_EACH = 100, 4  # Images for each cell of the search, and the cells that each joins.
+_CELL, _N_CELLS_EACH = 50, 8  # Images for each cell of the search, and the cells that each joins.
 _BLOCK = 64  # Thumbnails that stay in the cache together.
 
 _ROWS, _COLUMNS = np.transpose([(u, v) for u in range(1, 11) for v in range(u + 1)])
@@ -57,7 +56,7 @@ def fingerprints(planes: Planes) -> np.ndarray:
     zoom = max(1.0, SIDE / min(planes.shape[2:]))
     passband = np.exp(-np.square(_FREQUENCIES * (zoom / _CUTOFF)))
     out = np.zeros(len(thumbnails), FINGERPRINT)
-    out["n_misses"] = np.clip(math.prod(planes.shape[2:]) // SIDE**2 - 1, LEAST_MISSES, MOST_MISSES)
+    out["n_misses"] = min(1 + math.ceil(math.prod(planes.shape[2:]) / PIXELS_A_MISS), MOST_MISSES)
     tones = (planes.tones[:, 0] * planes.unit).tolist()
     out["key"] = [
         hash((zlib.crc32(thumbnail), *tone))
@@ -89,7 +88,7 @@ def link_repeats(records: np.ndarray) -> np.ndarray:
     detailed = np.flatnonzero(is_open)
     cells = [detailed[cell] for cell in _cells(spectra[detailed])]
     while is_open.any():  # Again for an image whose candidates all matched: there may be more.
-        nearest = np.full((len(groups), N_CANDIDATES), -1)
+        nearest = np.full((len(groups), 8 + n_misses.max()), -1)
         likeness = np.full(nearest.shape, -np.inf, np.float32)
         for members in cells:
             asking, others = members[is_open[members]], spectra[members].T
@@ -176,13 +175,14 @@ def _fold(magnitudes: np.ndarray) -> np.ndarray:
     roots = np.sqrt(magnitudes[:, :, : _ROWS.max() + 1])
     upright = roots[:, _ROWS, _COLUMNS] + roots[:, -_ROWS, _COLUMNS]
     turned = roots[:, _COLUMNS, _ROWS] + roots[:, -_COLUMNS, _ROWS]
-    return np.hstack([np.maximum(upright, turned), np.minimum(upright, turned)])
+    folded = np.hstack([np.maximum(upright, turned), np.minimum(upright, turned)])
+    return folded / (folded.mean(axis=1, keepdims=True) + 1e-9)
 
 
 def _cells(spectra: np.ndarray) -> list[np.ndarray]:
     """Overlapping sets of like images. Only images that share one are compared."""
     n_cells = len(spectra) // _CELL
-    if n_cells <= 2 * _N_CELLS_EACH**2:
+    if n_cells <= _N_CELLS_EACH**2:
         return [np.arange(len(spectra))]
     centres = spectra[np.random.RandomState(0).choice(len(spectra), n_cells, replace=False)]
     chosen = np.empty((len(spectra), _N_CELLS_EACH), np.intp)

@@ -16,6 +16,7 @@ h1 { font-size: 1.6rem; }
 h2 { font-size: 1.2rem; margin-top: 2.2rem; }
 small { color: #5b6775; display: block; }
 .warning { background: #fff3dc; border-left: 4px solid #e69f00; padding: .5rem .8rem; }
+@media (max-width: 30rem) { .plain { font-size: 12px; } }
 .tiles { display: flex; flex-wrap: wrap; gap: .8rem; }
 .tiles div { background: #eef1f5; border-radius: 6px; padding: .7rem 1rem; flex: 1 1 11rem; }
 .tiles b { display: block; font-size: 1.7rem; font-weight: 600; }

@@ -26,7 +26,7 @@ _FOR_CLASSES = ["target", "groups", "numeric", "methods", "model_file"]
 @click.option("--folds", type=click.IntRange(2), default=5, help="Cross-validation folds.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, not tables.")
 @click.option("--report", type=common.OUTPUT_FILE, help="Also write a self-contained HTML page.")
-@click.option("--zero-is-class", is_flag=True, help="In masks, 0 is a class, not unlabelled.")
+@common.zero_option
 @common.rotation_option
 @common.seed_option
 @common.jobs_option

@@ -29,7 +29,7 @@ Job = tuple[Any, dict[str, Any], list[str]]  # A model, the arguments of its `fi
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
     help="For defects: the share of good images that may be flagged.",
 )
-@click.option("--zero-is-class", is_flag=True, help="In masks, 0 is a class, not unlabelled.")
+@common.zero_option
 @common.rotation_option
 @common.jobs_option
 @common.force_option

@@ -101,7 +101,8 @@ def load_folder(
         labels = [spellings[label] for label in labels]
     found = labelled(np.array(listing.paths, object), labels, return_X_y)
     if not return_X_y:
-        found.groups = np.where(np.array(listing.groups, bool), listing.groups, found.data)
+        pairs = zip(listing.groups, listing.paths, strict=True)
+        found.groups = np.array([group or path for group, path in pairs], object)
         found.parts = np.array(listing.parts) if listing.parts else None
         found.notes = listing.notes
     return found

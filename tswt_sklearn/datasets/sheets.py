@@ -5,6 +5,7 @@ import io
 import os
 import re
 import unicodedata
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PureWindowsPath
@@ -136,7 +137,9 @@ def _read_book(file: Path) -> dict[str, list[list[str]]]:
     from python_calamine import CalamineError, load_workbook
 
     try:
-        with load_workbook(file) as book:
+        with load_workbook(file) as book, warnings.catch_warnings():
+            # It asks for an argument that its last release for Python 3.10 does not have.
+            warnings.filterwarnings("ignore", "The default load_merged_cells")
             return {name: _cells(book.get_sheet_by_name(name)) for name in book.sheet_names}
     except CalamineError as error:
         raise ValueError(f"Cannot read {file} as a workbook: {error}") from error
