@@ -8,8 +8,8 @@ from scipy.special import expit, softmax
 from sklearn.model_selection import cross_val_score
 
 from tswt_sklearn import TextureClassifier, load_model, save_model
+from tswt_sklearn._classification import training
 from tswt_sklearn._kernels.texture_planes import warp
-from tswt_sklearn._models import classification
 from tswt_sklearn.classifier import held_out_probabilities
 from tswt_sklearn.datasets import load_folder, load_textures, train_test_patches
 
@@ -169,7 +169,7 @@ def test_nearest_training_images(model, patches):
 
 
 def test_more_images_than_landmarks_keep_a_rare_class(patches, monkeypatch):
-    monkeypatch.setattr(classification, "MAX_LANDMARKS", 12)
+    monkeypatch.setattr(training, "MAX_LANDMARKS", 12)
     X, X_test, y, y_test = patches
     chosen = [*range(40), *range(40), 40, 41, 42]
     model = TextureClassifier().fit(X[chosen], y[chosen])

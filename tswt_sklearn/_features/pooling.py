@@ -5,7 +5,7 @@ import numpy as np
 from .._images import Planes
 from .._images.tiles import Box
 from .._kernels.texture_summary import summarise
-from .catalogue import LENGTHS, RATIOS, find_columns, look_up, n_features
+from .catalogue import LENGTHS, RATIOS, Feature, find_columns, look_up, n_features
 from .sums import cell_sums, luminance_weights, steps
 
 ROOT = 8  # The contrast feature is this root of the mean contrast.
@@ -41,13 +41,21 @@ def features_of(sums: np.ndarray, planes: Planes) -> np.ndarray:
     them. A scale without positions takes the features of the nearest finer scale that has some, or
     else of the nearest coarser one. With none at all, the features are those of a flat image.
     """
-    n_images, n_channels = planes.shape[:2]
-    centres, width = planes.tones[..., 2] * planes.unit, n_features(n_channels)
+    n_channels, centres = planes.shape[1], planes.tones[..., 2] * planes.unit
     if n_channels > 1:
         excess = (centres - centres[:, :1]) * luminance_weights(n_channels)
         grey = centres[:, :1] + excess.sum(axis=1, keepdims=True)
         centres = np.hstack([grey, centres - grey])
-    regions = np.ascontiguousarray(sums, np.float32).reshape(n_images, -1, *sums.shape[-2:])
+    return _summary(sums, centres, n_features(n_channels), planes)
+
+
+def band_features_of(sums: np.ndarray, planes: Planes, band: int) -> np.ndarray:
+    """The same from the maps of one band, taken as a grey image."""
+    return _summary(sums, planes.tones[:, band, 2:] * planes.unit, n_features(1), planes)
+
+
+def _summary(sums: np.ndarray, centres: np.ndarray, width: int, planes: Planes) -> np.ndarray:
+    regions = np.ascontiguousarray(sums, np.float32).reshape(len(centres), -1, *sums.shape[-2:])
     out = np.empty((*regions.shape[:3], width))
     summarise(regions, centres, steps(planes) * planes.unit, RATIOS, LENGTHS, out)
     return out.reshape(*sums.shape[:-1], width)
@@ -58,7 +66,12 @@ def resolution(features: np.ndarray, names: np.ndarray, n_channels: int) -> np.n
 
     Standardising a column that varies less than this would only blow up its rounding errors.
     """
-    units = np.array([column.feature.units for column in look_up(names, n_channels)])
+    return resolution_of(features, [column.feature for column in look_up(names, n_channels)])
+
+
+def resolution_of(features: np.ndarray, kinds: list[Feature]) -> np.ndarray:
+    """The same for columns that are given by their records."""
+    units = np.array([kind.units for kind in kinds])
     is_contrast, is_level = units == "root of pixel value", units == "pixel value"
     root = features[:, is_contrast].mean()
     level = max(root**ROOT, 1e-9 * np.abs(features[:, is_level]).max()) or 1.0

@@ -1,5 +1,7 @@
 """The maps of images of any size, summed over cells, a tile at a time."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,10 +9,13 @@ from .._images import Planes
 from .._images.tiles import Box, cut_boxes, grow, shift
 from .._kernels.pixels import BLUE, GREEN, RED
 from .._kernels.texture_planes import centre_pixels, split_colour
-from .._kernels.texture_sums import n_maps, sum_maps
+from .._kernels.texture_sums import sum_maps
 
 TILE = 768
 RANGE = 1024  # The kernel's pixels span this much, far from both underflow and overflow.
+
+# `sum_maps`, or a function like it that gives more maps after those.
+Summer = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
 
 
 def margin(n_scales: int) -> int:
@@ -19,7 +24,11 @@ def margin(n_scales: int) -> int:
 
 
 def cell_sums(
-    planes: Planes, row_edges: ArrayLike, column_edges: ArrayLike, n_scales: int
+    planes: Planes,
+    row_edges: ArrayLike,
+    column_edges: ArrayLike,
+    n_scales: int,
+    summer: Summer = sum_maps,
 ) -> np.ndarray:
     """The maps' sums as float32 (n_images, rows, columns, n_scales, n_maps).
 
@@ -30,7 +39,7 @@ def cell_sums(
     Map 0 counts the positions. Scale k > 1 has one every ``2 ** (k - 1)`` pixels, and no scale has
     any within ``2 ** k`` pixels of a border or a masked region.
     """
-    n_images, n_channels, height, width = planes.shape
+    n_images, _, height, width = planes.shape
     rows, columns = (
         np.zeros((n_images, 1), np.int64) + np.minimum(edges, side)
         for edges, side in ((row_edges, height), (column_edges, width))
@@ -39,12 +48,15 @@ def cell_sums(
     extent = max(int(rows.max()) - top, 1), max(int(columns.max()) - left, 1)
     boxes = [shift(box, top, left) for box in cut_boxes(extent, TILE)]
     if len(boxes) == 1:
-        return _box_sums(planes, boxes[0], rows, columns, n_scales)
-    depth = n_maps(n_channels + (n_channels > 1))
-    total = np.zeros((n_images, rows.shape[1] - 1, columns.shape[1] - 1, n_scales, depth), "f4")
+        return _box_sums(planes, boxes[0], rows, columns, n_scales, summer)
+    total = np.zeros(0, np.float32)
     for box in boxes:
         (down, box_rows), (across, box_columns) = _clip(rows, box[0]), _clip(columns, box[1])
-        total[:, down, across] += _box_sums(planes, box, box_rows, box_columns, n_scales)
+        sums = _box_sums(planes, box, box_rows, box_columns, n_scales, summer)
+        if not total.size:
+            grid = (n_images, rows.shape[1] - 1, columns.shape[1] - 1)
+            total = np.zeros((*grid, *sums.shape[3:]), np.float32)
+        total[:, down, across] += sums
     return total
 
 
@@ -84,10 +96,10 @@ def _clip(edges: np.ndarray, span: slice) -> tuple[slice, np.ndarray]:
 
 
 def _box_sums(
-    planes: Planes, box: Box, rows: np.ndarray, columns: np.ndarray, n_scales: int
+    planes: Planes, box: Box, rows: np.ndarray, columns: np.ndarray, n_scales: int, summer: Summer
 ) -> np.ndarray:
     halo = margin(n_scales)
     # Every box must keep the same rows and columns at each scale.
     down, across = grow(box, halo, planes.shape[2:], lattice=max(1, halo // 8))
     window = kernel_planes(planes, down, across)
-    return sum_maps(window, rows - down.start, columns - across.start, n_scales)
+    return summer(window, rows - down.start, columns - across.start, n_scales)

@@ -7,7 +7,7 @@ from .._kernels.texture_planes import warp
 from .._kernels.texture_sums import sum_maps
 from .catalogue import MAX_SCALES
 from .pooling import check_not_empty, features_of
-from .sums import cell_sums, kernel_planes
+from .sums import Summer, cell_sums, kernel_planes
 
 WHOLE, QUARTER, ZOOM, ROTATION = range(4)
 # (type, magnification, degrees)
@@ -25,12 +25,22 @@ def view_types(with_quarters: bool, copies: Copies) -> np.ndarray:
 
 
 def view_features(with_quarters: bool, copies: Copies, planes: Planes) -> np.ndarray:
-    """For each image, the whole's ``positions`` at each scale, and each view's ``features``.
+    """For each image, the whole's ``positions`` at each scale, and each view's ``features``."""
+    sums = view_sums(with_quarters, copies, planes)
+    features = features_of(sums, planes).reshape(*sums.shape[:2], -1)
+    records = np.empty(
+        len(sums), [("positions", "f8", MAX_SCALES), ("features", "f8", features.shape[1:])]
+    )
+    records["positions"], records["features"] = sums[:, 0, :, 0], features
+    return records
 
-    A view that has too little in it repeats the whole image.
-    """
+
+def view_sums(
+    with_quarters: bool, copies: Copies, planes: Planes, summer: Summer = sum_maps
+) -> np.ndarray:
+    """Sums as (n_images, n_views, n_scales, n_maps). A view with too little repeats the whole."""
     rows, columns = _halves(planes)
-    quarters = cell_sums(planes, rows, columns, MAX_SCALES)
+    quarters = cell_sums(planes, rows, columns, MAX_SCALES, summer)
     quarters = quarters.reshape(len(rows), 4, *quarters.shape[3:])
     whole = quarters.sum(axis=1, keepdims=True)
     check_not_empty(whole[:, 0], planes)
@@ -39,15 +49,9 @@ def view_features(with_quarters: bool, copies: Copies, planes: Planes) -> np.nda
         is_fair = quarters[:, :, :1, :1] > _LEAST_QUARTER * whole[:, :, :1, :1]
         views.append(np.where(is_fair, quarters, whole))
     if copies:
-        altered = _copy_sums(planes, rows, columns, copies)
+        altered = _copy_sums(planes, rows, columns, copies, summer)
         views.append(np.where(altered[:, :, :1, :1] > 0, altered, whole))
-    sums = np.concatenate(views, axis=1)
-    features = features_of(sums, planes).reshape(*sums.shape[:2], -1)
-    records = np.empty(
-        len(sums), [("positions", "f8", MAX_SCALES), ("features", "f8", features.shape[1:])]
-    )
-    records["positions"], records["features"] = whole[:, 0, :, 0], features
-    return records
+    return np.concatenate(views, axis=1)
 
 
 def _halves(planes: Planes) -> tuple[np.ndarray, np.ndarray]:
@@ -64,7 +68,9 @@ def _halves(planes: Planes) -> tuple[np.ndarray, np.ndarray]:
     return edges[0], edges[1]
 
 
-def _copy_sums(planes: Planes, rows: np.ndarray, columns: np.ndarray, copies: Copies) -> np.ndarray:
+def _copy_sums(
+    planes: Planes, rows: np.ndarray, columns: np.ndarray, copies: Copies, summer: Summer
+) -> np.ndarray:
     """Sums of copies of the middle of each image. No copy is larger than its image."""
     middles = np.stack([rows[:, 1], columns[:, 1]], axis=1)
     start = np.maximum(middles.min(axis=0) - MAX_COPY_SIDE, 0)
@@ -77,5 +83,5 @@ def _copy_sums(planes: Planes, rows: np.ndarray, columns: np.ndarray, copies: Co
         angle = np.radians(degrees)
         warp(source, centres, np.cos(angle) / zoom, np.sin(angle) / zoom, copy)
         down, across = (np.tile([0, side], (len(copy), 1)) for side in shape)
-        sums.append(sum_maps(copy, down, across, MAX_SCALES)[:, 0, 0])
+        sums.append(summer(copy, down, across, MAX_SCALES)[:, 0, 0])
     return np.stack(sums, axis=1)

@@ -16,9 +16,13 @@ class Kernel(NamedTuple):
     rounding: float = 0.01  # Below this distance the point is blunt, so rounding errors stay small.
 
     def __call__(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        out = (-2 * a) @ b.T
+        return self.of_cosines(a @ b.T)
+
+    def of_cosines(self, out: np.ndarray) -> np.ndarray:
+        """The same from the vectors' products, which it overwrites."""
         for row in range(0, len(out), 32):  # A few rows stay in cache through all the steps.
             part = out[row : row + 32]
+            part *= -2
             part += 2 + self.rounding**2
             np.sqrt(part, out=part)
             part += self.offset

@@ -4,7 +4,8 @@ from math import ceil
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky
+from scipy.linalg.lapack import dtrtri
 from scipy.sparse import csr_array
 from sklearn.utils import gen_batches
 
@@ -37,20 +38,40 @@ def fit_whitening(views: np.ndarray, y: np.ndarray | None, resolution: np.ndarra
     Without `y`, each sample is a class. The covariance is shrunk towards its diagonal, the more so
     for features that vary mostly within classes. Differences under `resolution` mean nothing.
     """
-    n_samples, n_views, width = views.shape
+    return fit_weighted_whitening(views, np.ones(views.shape[1]), y, resolution, SHRINKAGE)[0]
+
+
+def fit_weighted_whitening(
+    views: np.ndarray,
+    weights: np.ndarray,
+    y: np.ndarray | None,
+    resolution: np.ndarray,
+    shrinkage: float,
+    noise_power: float = 0.75,
+) -> tuple[Whitening, float]:
+    """The same with a weight for each view; and the standard deviations in one unit of its output.
+
+    `noise_power` says how much further the features that vary mostly within classes are shrunk.
+    """
+    n_samples, _, width = views.shape
+    weights = weights / weights.sum()
     y = np.arange(n_samples) if y is None else np.unique(y, return_inverse=True)[1]
     members = csr_array((1 / np.bincount(y)[y], (y, np.arange(n_samples))))
-    means = members @ views.mean(axis=1)
+    means = members @ (weights @ views)
     centre = means.mean(axis=0)
     within = np.zeros((width, width))
     for batch in gen_batches(n_samples, BATCH):
-        residuals = (views[batch] - means[y[batch], None]).reshape(-1, width) / resolution
-        within += residuals.T @ residuals / (n_samples * n_views)
+        residuals = (views[batch] - means[y[batch], None]) * (
+            np.sqrt(weights)[:, None] / resolution
+        )
+        residuals = residuals.reshape(-1, width)
+        within += residuals.T @ residuals / n_samples
 
     variance = np.diag(within) + 1
-    noise_share = (variance / (variance + (means / resolution).var(axis=0))) ** 0.75
+    noise_share = (variance / (variance + (means / resolution).var(axis=0))) ** noise_power
     target = variance * noise_share / noise_share.mean() + 1
-    factor = cholesky((1 - SHRINKAGE) * within + SHRINKAGE * np.diag(target), lower=True)
-    whitening = solve_triangular(factor, np.diag(1 / resolution), lower=True).T
+    factor = cholesky((1 - shrinkage) * within + shrinkage * np.diag(target), lower=True)
+    whitening = (dtrtri(factor, lower=True)[0] / resolution).T
     sample = (views[:: ceil(n_samples / BATCH), 0] - centre) @ whitening
-    return Whitening(centre, whitening / max(np.sqrt(np.mean(sample**2) * width), 1.0))
+    unit = max(float(np.sqrt(np.mean(sample**2) * width)), 1.0)
+    return Whitening(centre, whitening / unit), unit

@@ -1,0 +1,43 @@
+"""From rows of features to verdicts, by the head that suits each image."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .columns import Recipe, is_grey, least_recipe, picker
+from .heads import Head
+
+
+class Judge(NamedTuple):
+    head: Head
+    grey_head: Head | None  # for grey images, if `head` learnt from colour
+    recipe: Recipe  # of the rows that it is given
+
+    @classmethod
+    def of(cls, head: Head, grey_head: Head | None, n_channels: int) -> "Judge":
+        """With the quickest recipe that serves both heads."""
+        names = np.concatenate([head.names, grey_head.names]) if grey_head else head.names
+        return cls(head, grey_head, least_recipe(names, n_channels))
+
+    def head_for(self, row: np.ndarray) -> Head:
+        return self.grey_head if self.grey_head and is_grey(row, self.recipe) else self.head
+
+    def verdicts(self, rows: np.ndarray) -> np.ndarray:
+        """For each row: its class ``scores``, ``strangeness`` and ``familiarity``."""
+        n_classes = self.head.model.coefficients.shape[1]
+        fields = [("scores", "f8", (n_classes,)), ("strangeness", "f8"), ("familiarity", "f8")]
+        out = np.ones(len(rows), fields)
+        parts: list[tuple[Head, slice | np.ndarray]] = [(self.head, slice(None))]
+        if self.grey_head and (grey := is_grey(rows, self.recipe)).any():
+            parts = [(self.head, ~grey), (self.grey_head, grey)]
+        for (names, model), part in parts:
+            scores, strangeness = model.judge(picker(names, self.recipe)(rows[part]))
+            out["scores"][part], out["strangeness"][part] = scores, strangeness
+            if model.doubt:
+                out["familiarity"][part] = model.doubt.familiarity_at(strangeness)
+        return out
+
+    def embed(self, rows: np.ndarray) -> np.ndarray:
+        """As float32 unit vectors."""
+        features = picker(self.head.names, self.recipe)(rows)
+        return self.head.model.whitening.embed(features).astype(np.float32)

@@ -1,0 +1,166 @@
+"""From the views of the training images to a model, with each choice made on held-out images."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from .._features.pooling import resolution_of
+from .._features.repeats import join_groups, link_repeats
+from .._features.views import QUARTER, ROTATION, ROTATIONS, WHOLE, ZOOM, ZOOMS, view_types
+from .._images.collection import MAX_COLOUR_CHANNELS
+from .._images.loop import Describe
+from .._models.calibration import (
+    Folds,
+    classes_in_turn,
+    fit_temperature,
+    make_folds,
+    run_trial,
+)
+from .._models.classification import Roles, Samples, fit_variants
+from .._models.familiarity import fit_doubt
+from .._models.kernel_ridge import RIDGE
+from .columns import MAX_BANDS, Recipe, choose_names, is_grey, look_up, picker
+from .description import describe_views
+from .heads import Head
+from .prediction import Judge
+
+MAX_LANDMARKS = 3000
+MAX_COLUMNS_OF_BANDS = 384  # It keeps a model of any number of bands under 20 MB.
+CAST = ROTATION + 1
+# With the image itself, these cover the half circle evenly. `ROTATIONS` need only an eighth of it.
+ALL_ROTATIONS = tuple((ROTATION, 1.0, degrees) for degrees in (45.0, 90.0, 135.0))
+ALTERED_RIDGE = 0.04  # A zoomed or tinted copy is less surely of its class.
+QUARTER_WEIGHT = 0.5
+EVIDENCE = 0.3  # Below 1, so that a few held-out images blend the choices rather than pick one.
+LEAST_WEIGHT = 0.1  # A choice with less is not worth its time.
+OWN_TEXTURE = 0.4  # A tint's share of the contrast: under 0.3 in photographs, 0.5 if unrelated.
+
+
+class Plan(NamedTuple):
+    """Which views of each training image are described."""
+
+    rotation_invariant: bool | str
+    n_images: int
+    has_bands: bool = False
+
+    def describe(self) -> Describe:
+        return partial(describe_views, self.has_bands, *self._views(), self._room() > 2)
+
+    def types(self, n_views: int) -> np.ndarray:
+        types = view_types(*self._views())
+        return np.pad(types, (0, n_views - len(types)), constant_values=CAST)
+
+    def _room(self) -> float:
+        """How many landmarks each image may give."""
+        return MAX_LANDMARKS / self.n_images
+
+    def _views(self) -> tuple[bool, tuple[tuple[int, float, float], ...]]:
+        has_room = self._room() > 2
+        if self.rotation_invariant == "auto":
+            return self._room() > 1, (ZOOMS + ALL_ROTATIONS) * has_room
+        return self._room() > 1, ZOOMS * has_room + ROTATIONS * bool(self.rotation_invariant)
+
+
+def bands_need_describing(records: np.ndarray, n_channels: int) -> bool:
+    """Whether some band has a texture of its own, which the luminance would drown."""
+    if not 1 < n_channels <= MAX_BANDS:
+        return False
+    names = np.array([f"s1_c{channel}_tint_contrast" for channel in range(n_channels)])
+    shares = picker(names, Recipe(n_channels))(records["rows"][:, 0])
+    return bool(np.quantile(shares.max(axis=1), 0.75) > OWN_TEXTURE)
+
+
+def train(
+    records: np.ndarray, y: np.ndarray, groups: np.ndarray | None, plan: Plan, n_channels: int
+) -> tuple[Judge, float]:
+    """The model, and the weight that it gives to rotated copies.
+
+    `records` are from ``plan.describe()``, and `y` counts classes from 0.
+    """
+    recipe, rows = Recipe(n_channels, has_bands=plan.has_bands), records["rows"]
+    types = plan.types(rows.shape[1])
+    repeats = link_repeats(records["fingerprint"])
+    folds = make_folds(y, repeats if groups is None else join_groups(repeats, groups))
+
+    def samples_for(described: Recipe) -> tuple[np.ndarray, Samples]:
+        sizes = (np.median(records[field], axis=0) for field in ("positions", "blocks"))
+        has_directions = plan.rotation_invariant in ("auto", False)
+        names = choose_names(described, *sizes, has_directions=has_directions)
+        views = picker(names, recipe)(rows)
+        least = resolution_of(views[:, 0], [c.feature for c in look_up(names, n_channels)])
+        most = MAX_COLUMNS_OF_BANDS if n_channels > MAX_COLOUR_CHANNELS else len(names)
+        return names, Samples(views, y, least, most)
+
+    names, samples = samples_for(recipe)
+    rotation = float(plan.rotation_invariant not in ("auto", False))
+    trial = run_trial(samples, folds, _roles(types, rotation))
+    losses = np.array([fit_temperature(scores, trial.y)[1] for scores in trial.scores])
+    weights = softmax((np.arange(len(losses)) == 0) - EVIDENCE * losses)
+    weights[weights < LEAST_WEIGHT] = 0
+    weights /= weights.sum()
+    if plan.rotation_invariant == "auto" and ROTATION in types:
+        roles = _roles(types, 1.0)
+        turned = run_trial(samples, folds, roles._replace(variants=roles.variants[:1]))
+        gain = losses[0] - fit_temperature(turned.scores[0], turned.y)[1]
+        rotation = expit(_free_angle_log_odds(rows[:, 0], recipe) + EVIDENCE * gain)
+        rotation = float(rotation * (rotation > LEAST_WEIGHT))
+    roles = _roles(types, rotation)
+    roles, weights = roles._replace(variants=roles.variants[weights > 0]), weights[weights > 0]
+    head = _fit_head(names, samples, folds, roles, weights)
+    if n_channels not in (3, 4) or _has_grey_class(is_grey(rows[:, 0], recipe), y):
+        return Judge(head, None, recipe), rotation
+    roles = roles._replace(variants=roles.variants & (types != CAST))
+    grey_head = _fit_head(*samples_for(Recipe(1)), folds, roles, weights)
+    return Judge(head, grey_head, recipe), rotation
+
+
+def _roles(types: np.ndarray, rotation: float) -> Roles:
+    """`rotation` runs from 0, where a rotated copy says nothing, to 1, where it is as any image."""
+    is_rotated, turned = types == ROTATION, max(0.0, 2 * rotation - 1)
+    whitens = np.select([types == WHOLE, types == QUARTER, is_rotated], [1, QUARTER_WEIGHT, turned])
+    ridges = np.where((types == ZOOM) | (types == CAST), ALTERED_RIDGE, RIDGE)
+    ridges[is_rotated] /= max(rotation, LEAST_WEIGHT) ** 2
+    # Zooms mislead where size tells classes apart, and quarters where a class is a small mark.
+    variants = [types >= 0, *(types != kind for kind in (ZOOM, QUARTER) if kind in types)]
+    used = ~is_rotated | (rotation > 0)
+    return Roles(whitens, ridges, used & variants, (types == WHOLE) | (is_rotated & (turned > 0)))
+
+
+def _free_angle_log_odds(rows: np.ndarray, recipe: Recipe) -> float:
+    """That the images lie at any angle, against that their edges keep to the rows and columns.
+
+    It needs no labels, so it speaks even with one image a class. It is only a hint, and is capped.
+    """
+    cos, sin = picker(np.array(["s1_edge_cos2", "s1_edge_sin2"]), recipe)(rows).T
+    squares = cos**2 + sin**2 + 1e-12
+    # Rayleigh's test, of four times the angle.
+    z = np.sum((cos**2 - sin**2) / np.sqrt(squares)) / np.sqrt(squares.sum() / 2)
+    aligned = 0.5 * np.sqrt(len(rows))  # What photographs of upright things give.
+    return float(np.clip(aligned * (aligned / 2 - z), -1.2, 1.2))
+
+
+def _has_grey_class(are_grey: np.ndarray, y: np.ndarray) -> bool:
+    """If so, an image's lack of colour is evidence."""
+    return bool((2 * np.bincount(y, are_grey) > np.bincount(y)).any())
+
+
+def _fit_head(
+    names: np.ndarray, samples: Samples, folds: Folds, roles: Roles, weights: np.ndarray
+) -> Head:
+    trial = run_trial(samples, folds, roles)
+    doubt = fit_doubt(trial.strangeness if folds else _strangeness_without_folds(samples, roles))
+    scores = np.tensordot(weights, trial.scores, 1) * doubt.trust_at(trial.strangeness)[:, None]
+    temperature = fit_temperature(scores, trial.y)[0]
+    columns, model = fit_variants(samples, classes_in_turn(samples.y)[0], roles, MAX_LANDMARKS)
+    coefficients = np.tensordot(weights, model.coefficients, 1) / temperature
+    return Head(names[columns], model._replace(coefficients=coefficients, doubt=doubt))
+
+
+def _strangeness_without_folds(samples: Samples, roles: Roles) -> np.ndarray:
+    """With one specimen a class, all that can be held out is classes, which are stranger."""
+    order, y = classes_in_turn(samples.y)[0], samples.y
+    folds = [(order[y[order] % 3 != k], order[y[order] % 3 == k]) for k in range(3)]
+    folds = [(kept, held) for kept, held in folds if len(kept) and len(held)] or [(order, order)]
+    return run_trial(samples, folds, roles._replace(variants=roles.variants[:1])).strangeness
