@@ -3,6 +3,7 @@ import pytest
 import tifffile
 from test_persistence import forge
 
+import tswt_sklearn
 from tswt_sklearn import TextureFeatures, WaveletPacketEnergy, load_model
 from tswt_sklearn.datasets import load_textures
 
@@ -48,10 +49,12 @@ def test_a_model_of_an_unusual_scale_takes_it_and_refuses_the_usual_one(off):
         model.transform(GREY)
 
 
-def test_a_black_training_image_hides_no_change_of_scale():
-    model = TextureFeatures().fit([*GREY, np.zeros_like(GREY[0])])
+@pytest.mark.parametrize("off", ["12 bits in uint16", "8 bits in uint16", "divided twice"])
+def test_dark_training_images_hide_no_change_of_scale(off):
+    model = TextureFeatures().fit([*GREY, GREY[0] // 40, np.zeros_like(GREY[0])])
+    assert len(model.transform((GREY // 40).astype(np.uint16) * 257)) == 3
     with pytest.raises(ValueError, match="another scale"):
-        model.transform(OFF["12 bits in uint16"])
+        model.transform(OFF[off])
 
 
 @pytest.mark.parametrize("trained", STORED)
@@ -113,3 +116,25 @@ def test_a_format_1_model_is_guarded_too(tmp_path):
             model.transform(OFF[off])
     for images in OFF.values():
         assert as_format_1(tmp_path / "model", images[:2]).transform(images).shape == (3, 5)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "TextureClassifier",
+        "TextureEmbedding",
+        "TextureRegressor",
+        "TextureSegmenter",
+        "DefectDetector",
+    ],
+)
+def test_every_estimator_is_guarded(patches, name):
+    X, y = patches[0][::7], np.arange(9) // 3 + 1
+    if name == "TextureSegmenter":
+        y = np.broadcast_to(y[:, None, None], X.shape)
+    model = getattr(tswt_sklearn, name)().fit(X, None if name == "DefectDetector" else y)
+    use = getattr(model, "predict", None) or model.transform
+    assert len(use([GREY[0] // 20, np.zeros_like(GREY[0])])) == 2
+    for images in OFF.values():
+        with pytest.raises(ValueError, match="another scale"):
+            use(images)

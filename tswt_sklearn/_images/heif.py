@@ -10,6 +10,8 @@ from .appearance import as_shown, check_size, split_alpha
 
 def is_heif(head: bytes) -> bool:
     """AVIF has the same container, and lists its own brand in the first box."""
+    if head[4:8] != b"ftyp":
+        return False
     first_box = head[: int.from_bytes(head[:4], "big")]
     return b"avif" not in first_box and b"avis" not in first_box and pi_heif.is_supported(head)
 

@@ -39,7 +39,9 @@ def read(file: BinaryIO) -> np.ndarray:
     file.seek(0)
     samples = imagecodecs.png_decode(file.read())  # Pillow cuts 16-bit colour to 8 bits.
     pixels, clear = split_alpha(samples, -1 if samples.shape[2:] in ((2,), (4,)) else None)
-    return as_shown(pixels, [clear], _orientation(image))
+    # Looking for an orientation takes as long as decoding a small picture.
+    may_have_one = any("exif" in key or "xmp" in key for key in image.info)
+    return as_shown(pixels, [clear], _orientation(image) if may_have_one else 1)
 
 
 def from_pillow(image: Image.Image) -> np.ndarray:

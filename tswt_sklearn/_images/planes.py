@@ -33,6 +33,7 @@ class Planes:
     ----------
     shape : (n_images, n_channels, height, width)
     dtype : the type that the user's pixels have
+    pixel_type : "uint8" or "uint16", which are scaled, or "other"
     unit : a pixel's value is its stored number times this
     hidden : bool array (n_images, height, width), true where masked; None if nothing is
     tones : (n_images, n_channels, 3), each plane's lowest, highest and mean stored number
@@ -49,6 +50,7 @@ class Planes:
         kind = (pixels.dtype.kind, pixels.dtype.itemsize)
         self._dtype, self.unit = _PIXEL_TYPES.get(kind, (np.float64, 1.0))
         self._pixels, self.dtype = np.asarray(pixels), pixels.dtype
+        self.pixel_type = "other" if self.unit == 1 else self._dtype.__name__
         self.hidden: np.ndarray | None = None
         self._filler: np.ndarray | None = None
         if isinstance(pixels, np.ma.MaskedArray) and np.ma.is_masked(pixels):
@@ -59,11 +61,6 @@ class Planes:
     def name(self, image: SupportsIndex = 0) -> str:
         """How a message starts when it is about one of these images."""
         return image_name(self._origins[int(image)])
-
-    @property
-    def pixel_type(self) -> str:
-        """The two types that are scaled, or "other"."""
-        return "other" if self.unit == 1 else f"uint{8 * self.dtype.itemsize}"
 
     def sample(self, image: SupportsIndex) -> np.ndarray:
         """The stored numbers of some thousands of one image's visible pixels."""

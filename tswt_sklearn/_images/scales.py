@@ -65,7 +65,13 @@ def check_one_scale(scales: dict[str, Scale], examples: dict[str, str]) -> None:
 
 
 def check_fitted_scale(planes: Planes, fitted: Scale) -> None:
-    if not fitted.highest_peak:  # Black images have no scale.
+    lowest, highest, lowest_value, pixel_types = fitted
+    is_like_training = (
+        lowest <= planes.peaks[0] <= planes.peaks[1] <= highest
+        and (planes.pixel_type,) == pixel_types
+        and (planes.unit < 1 or planes.tones.min() >= min(lowest_value, 0))
+    )
+    if is_like_training or not highest:  # Black images have no scale.
         return
     for find_changes in (_newly_stretched, _gain_changes, _sign_changes):
         for image, cause in find_changes(planes, fitted):
@@ -100,7 +106,10 @@ def _may_differ(darker_types: Iterable[str], brighter_peak: float) -> bool:
 def _gain_changes(planes: Planes, fitted: Scale) -> Iterator[tuple[Any, str]]:
     lowest, highest, _, fitted_types = fitted
     is_new_type = planes.pixel_type not in fitted_types
-    is_in_range = lowest <= planes.peaks[0] and planes.peaks[1] <= highest
+    is_deeper = planes.pixel_type == "uint16" and is_new_type and "other" not in fitted_types
+    # A dark 8-bit class is no excuse for values that fill only 12 of 16 bits.
+    floor = max(lowest, 1 / 16) if is_deeper else lowest
+    is_in_range = floor <= planes.peaks[0] and planes.peaks[1] <= highest
     if is_in_range or (planes.pixel_type == "uint8" and not is_new_type):  # uint8 has one scale.
         return
     peaks, means = _peaks(planes), np.abs(planes.tones[..., 2]).max(axis=1) * planes.unit
@@ -108,8 +117,10 @@ def _gain_changes(planes: Planes, fitted: Scale) -> Iterator[tuple[Any, str]]:
     levels = np.where(peaks > _LARGEST_FRACTION, peaks, np.minimum(peaks, 2 * means))
     dimmer = _DIMMER[is_new_type and _may_differ([planes.pixel_type], highest)]
     brighter = _BRIGHTER[is_new_type and _may_differ(fitted_types, planes.peaks[1])]
-    is_off = (peaks < min(lowest, highest / dimmer)) | (levels > highest * brighter)
+    is_off = (peaks < min(floor, highest / dimmer)) | (levels > highest * brighter)
     for image in np.flatnonzero(is_off):
+        if is_deeper and not (planes.sample(image) % 257).any():  # 8 bits, rightly widened.
+            continue
         theirs = f"they peaked between {lowest:.4g} and {highest:.4g}"
         yield image, f"it is {planes.dtype} and peaks at {peaks[image]:.4g}; {theirs}. {_REMEDY}"
 

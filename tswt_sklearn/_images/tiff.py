@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -33,7 +34,7 @@ def open_slices(file: BinaryIO) -> Iterator[list[Callable[[], np.ndarray]]]:
         yield [
             partial(_read_slice, series, place, masks)
             for series in pictures
-            for place in np.ndindex(_slice_shape(series))
+            for place in product(*map(range, _slice_shape(series)))
         ]
 
 
@@ -81,6 +82,6 @@ def _read_slice(series: Any, place: tuple[int, ...], masks: list[Any]) -> np.nda
     samples = samples.reshape(numbers.shape + shape[n_leading:])[(..., *index[n_leading:])]
 
     axes = [axis for axis in series.axes if axis in _PICTURE_AXES]
-    samples = np.moveaxis(samples, (axes.index("Y"), axes.index("X")), (0, 1))
+    samples = samples.transpose([axes.index(axis) for axis in _PICTURE_AXES if axis in axes])
     gaps = [mask.asarray() == 0 for mask in masks if mask.shape == (height, width)]
     return interpret(samples.reshape(height, width, -1), page, gaps)

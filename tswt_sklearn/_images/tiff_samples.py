@@ -1,6 +1,7 @@
 """A TIFF page's samples, and what its tags say that they mean."""
 
 import logging
+from operator import add
 from typing import Any
 
 import imagecodecs
@@ -31,7 +32,7 @@ def decode_page(series: Any, number: int) -> np.ndarray:
         stored = first.dtype.newbyteorder(series.parent.byteorder)
         return file.read_array(stored, first.size, series.dataoffset + number * first.nbytes)
     page = series[number]
-    if page is None or max(np.add(page.dataoffsets, page.databytecounts)) > file.size:
+    if page is None or max(map(add, page.dataoffsets, page.databytecounts)) > file.size:
         raise ValueError("the file is truncated.")
     if _needs_rendering(first):
         return _render(page.aspage())
