@@ -105,6 +105,11 @@ class Finding(NamedTuple):
     def is_defective(self) -> bool:
         return self.score > self.threshold
 
+    @property
+    def limit(self) -> float:
+        """The heat above which this image is defective."""
+        return self.threshold + self.size_correction
+
     def heat_map(self) -> np.ndarray:
         """The heat of each pixel."""
         return self._pixels((slice(0, len(self.heat)), slice(0, self.heat.shape[1])))
