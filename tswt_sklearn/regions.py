@@ -133,9 +133,7 @@ def one_image(image: Any, channel_axis: int = -1, n_channels: Channels = "used")
 def label_image(labels: Any, planes: Planes) -> np.ndarray:
     """`labels` as integers of the image's shape. Masked and NaN pixels are background."""
     if isinstance(labels, str | os.PathLike):
-        raise TypeError(
-            f"labels must be an array: pass datasets.read_marks({str(labels)!r}).marks."
-        )
+        raise TypeError("labels must be an array. For a file, pass PIL.Image.open(path).")
     labels = np.ma.filled(np.asanyarray(labels), 0)
     if labels.shape != planes.shape[2:]:
         raise ValueError(
