@@ -58,7 +58,7 @@ def test_equal_images_get_their_mean():
 
 
 def test_many_images_take_the_linear_route(rng, monkeypatch):
-    monkeypatch.setattr(training, "MAX_QUARTERED", 50)
+    monkeypatch.setattr(training, "MAX_SAMPLED", 60)
     monkeypatch.setattr(regression, "MAX_TRIAL_ROWS", 40)
     monkeypatch.setattr(regression, "MAX_LANDMARKS", 60)
     (X, y), (new, truth) = grains(rng, 300), grains(rng, 50)

@@ -10,7 +10,7 @@ from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from ._features.catalogue import check_names_state, look_up
 from ._features.pooling import image_features
-from ._features.training import describe_training
+from ._features.training import describe_training, training_rows
 from ._images import ImageEstimator
 from ._models.regression import Blend, fit_blend
 from ._utils.checks import check_array_state, check_flag, check_number
@@ -99,7 +99,9 @@ class TextureRegressor(RegressorMixin, ImageEstimator):
             )
         groups = np.arange(len(targets)) if groups is None else column_or_1d(groups)
         check_consistent_length(targets, groups)
-        names, rows, views, least = describe_training(self, images, self.rotation_invariant)
+        training = describe_training(self, images, self.rotation_invariant)
+        names, _, views, least = training
+        rows = training_rows(self, images, training)
         is_directed = np.array([c.feature.has_direction for c in look_up(names, self.n_channels_)])
         blend = fit_blend(rows, targets, groups, views, least, is_directed)
         self.feature_names_ = names

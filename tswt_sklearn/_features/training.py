@@ -1,5 +1,7 @@
-"""The training images' features, with the quarters of enough of them to show what is chance."""
+"""The training images' features, with views of enough of them to show what is mere chance."""
 
+from collections.abc import Callable
+from copy import copy
 from functools import partial
 from typing import NamedTuple
 
@@ -9,41 +11,48 @@ from .._images import ImageEstimator
 from .._images.collection import Images
 from .catalogue import feature_names, find_columns
 from .pooling import image_features, resolution
-from .views import view_features
+from .views import Copies, view_features
 
 LEAST_POSITIONS = 500  # A scale with fewer in the usual image adds more noise than it tells.
-MAX_QUARTERED = 2000  # Quarters take five times the memory, and more of them tell nothing new.
-N_RUNS = 50
+MAX_SAMPLED = 2000  # Views take many times the memory, and more of them tell nothing new.
+RUN = 20  # Images are sampled in runs, since a lazy stack is read by the chunk.
 
 
 class Training(NamedTuple):
     names: np.ndarray  # (d,)
-    rows: np.ndarray  # (n_images, d)
-    views: np.ndarray  # (n_quartered, 5, d): the whole, and then its quarters
+    sampled: np.ndarray  # (m,): which images have views
+    views: np.ndarray  # (m, n_views, d): the whole, its quarters, and its copies
     resolution: np.ndarray  # (d,)
 
 
 def describe_training(
-    estimator: ImageEstimator, images: Images, rotation_invariant: bool
+    estimator: ImageEstimator, images: Images, rotation_invariant: bool, copies: Copies = ()
 ) -> Training:
     """Fit what `estimator` knows of its input, and describe it at the scales that it can hold."""
-    quartered = partial(view_features, True, ())
-    if is_few := len(images) <= MAX_QUARTERED:
-        records = estimator._fit_images(images, quartered)
+    describe = partial(view_features, True, copies)
+    if len(images) <= MAX_SAMPLED:
+        sampled, records = np.arange(len(images)), estimator._fit_images(images, describe)
     else:
         estimator._fit_images(images, None)
-        # In runs, since a lazy stack is read by the chunk.
-        length = MAX_QUARTERED // N_RUNS
-        starts = np.linspace(0, len(images) - length, N_RUNS).astype(int).tolist()
-        runs = (images.select(start, start + length) for start in starts)
-        records = np.concatenate([estimator._describe_images(run, quartered) for run in runs])
+        starts = np.linspace(0, len(images) - RUN, MAX_SAMPLED // RUN).astype(int)
+        sampled = np.add.outer(starts, range(RUN)).ravel()
+        runs = (images.select(start, start + RUN) for start in starts.tolist())
+        quiet = copy(estimator).set_params(verbose=False)
+        records = np.concatenate([quiet._describe_images(run, describe) for run in runs])
     n_channels = estimator.n_channels_
     n_scales = max(2, int(sum(np.median(records["positions"], axis=0) >= LEAST_POSITIONS)))
     names = feature_names(n_scales, n_channels, rotation_invariant, tilt_proof=True)
     views = records["features"].take(find_columns(names, n_channels)[1], axis=2)
-    rows = (
-        views[:, 0]
-        if is_few
-        else estimator._describe_images(images, partial(image_features, names))
-    )
-    return Training(names, rows, views, resolution(views[:, 0], names, n_channels))
+    return Training(names, sampled, views, resolution(views[:, 0], names, n_channels))
+
+
+def training_rows(
+    estimator: ImageEstimator,
+    images: Images,
+    training: Training,
+    finish: Callable[[np.ndarray], np.ndarray] = np.asarray,
+) -> np.ndarray:
+    """`finish` of every training image's features. Images are read again only if they must be."""
+    if len(training.sampled) == len(images):
+        return finish(training.views[:, 0])
+    return estimator._describe_images(images, partial(image_features, training.names), finish)
