@@ -84,7 +84,7 @@ def link_repeats(records: np.ndarray) -> np.ndarray:
     )
     spectra -= spectra.mean(axis=0)
     spectra /= np.linalg.norm(spectra, axis=1, keepdims=True) + 1e-9
-    groups, is_open = np.arange(len(firsts)), bits[:, 1].any(axis=1)
+    groups, is_open = np.arange(len(firsts)), bits[:, 1].max(axis=1) > 0
     detailed = np.flatnonzero(is_open)
     cells = [detailed[cell] for cell in _cells(spectra[detailed])]
     while is_open.any():  # Again for an image whose candidates all matched: there may be more.
