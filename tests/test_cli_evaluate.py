@@ -87,7 +87,8 @@ def test_a_sheet_of_classes_and_of_numbers():
     assert figures["mean_absolute_error"] < figures["baseline"]["mean_absolute_error"] / 2
     run(f"train {numbers} --numeric -o m")
     assert load_model("m").predict(["d/gravel/0.png"]) == pytest.approx(4, abs=0.7)
-    assert "always the mean" in run(f"evaluate {numbers} --model m --report r.html").stdout
+    output = run(f"evaluate {numbers} --model m --report r.html").stdout
+    assert all(part in output for part in ("always the mean", "the model's training images"))
     assert "overwritten" in run("train d/s.csv -o d/s.csv --force", 2).stderr
 
 

@@ -10,11 +10,12 @@ from sklearn.utils import _safe_indexing, check_array, column_or_1d
 
 from ._evaluation.labels import Evaluation
 from ._evaluation.numbers import RegressionEvaluation
+from ._evaluation.seen import were_trained_on
 from ._evaluation.splits import Plan, check_parts, group, leave_out, plan_folds, plan_parts
 from ._images import open_images
 from ._methods import DEFAULT_METHOD, METHODS, given, make_model
 from ._utils.checks import check_integer
-from .classifier import TextureClassifier, held_out_probabilities
+from .classifier import held_out_probabilities
 from .datasets.repeats import check_groups, find_repeats
 from .datasets.sheets import fold
 from .regressor import TextureRegressor
@@ -26,8 +27,6 @@ __all__ = [
     "evaluate_model",
     "evaluate_regressor",
 ]
-
-_SAME_IMAGE = 2e-3  # Embeddings this close differ by rounding only.
 
 
 def compare_methods(
@@ -153,8 +152,8 @@ def evaluate_model(
     """Score a fitted classifier or regressor on new labelled images. Nothing is trained.
 
     The other parameters are as in `compare_methods`. With `parts`, the training part and its groups
-    are not scored. Nor is an image that a `TextureClassifier` knows as one that it was trained on.
-    Other images of those specimens are for you to leave out.
+    are not scored. Nor is an image that a `TextureClassifier` or `TextureRegressor` knows as one
+    that it was trained on. Other images of those specimens are for you to leave out.
 
     Examples
     --------
@@ -176,10 +175,8 @@ def evaluate_model(
     plan.folds = np.zeros(len(labels), int)
     if split is not None:
         plan = plan_parts(plan, repeats, split, has_classes=False)
-    if isinstance(model, TextureClassifier):
-        distances = model.kneighbors(plan.samples)[0][:, 0]
-        is_known = np.isin(plan.groups, plan.groups[distances < _SAME_IMAGE])
-        leave_out(plan, is_known, "are among the model's training images, or grouped with one")
+    is_known = np.isin(plan.groups, plan.groups[were_trained_on(model, plan.samples)])
+    leave_out(plan, is_known, "are among the model's training images, or grouped with one")
     outside = " outside the training part" * (split is not None)
     plan.protocol = f"A fitted model, scored on {(plan.folds >= 0).sum()} images{outside}."
     plan.notes.append("The figures hold only if the model was trained on other specimens.")
