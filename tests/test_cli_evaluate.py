@@ -107,6 +107,17 @@ def test_images_and_masks_go_to_the_segmenter():
     assert "IoU" in run("evaluate d").stdout
 
 
+def test_mvtec_layout_goes_to_the_defect_detector():
+    save_tiles("d/train/good", "grass", range(10))
+    save_tiles("d/test/good", "grass", [10])
+    save_tiles("d/test/odd", "brick", [0])
+    assert "--method defects" in run("train d -o m", 1).stderr
+    assert "--false-alarm-rate does not" in run("train d -o m --false-alarm-rate 0.2", 2).stderr
+    assert "10 good images" in run("train d -m defects -o m --false-alarm-rate 0.2").stderr
+    assert load_model("m").false_alarm_rate == 0.2
+    assert "AUROC" in run("evaluate d").stdout
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="closes a POSIX pipe")
 def test_the_report_is_written_though_nobody_reads_the_output():
     for name in ("grass", "gravel"):

@@ -29,7 +29,7 @@ def test_figures_worked_by_hand():
 
 
 def test_labels_that_mean_nothing_score_at_chance(rng):
-    result = compare_methods(rng.random((120, 24, 24)), np.arange(120) % 4)
+    result = compare_methods(rng.random((120, 24, 24)), np.arange(120) % 4, n_folds=2)
     assert len(result.accuracy) == 6
     assert max(result.accuracy.values()) < 0.42
 

@@ -23,8 +23,8 @@ from .sums import TILE, kernel_planes
 
 # In standard deviations of a chance match, which seldom reaches 4.5. A copy has about 20.
 LEAST_EVIDENCE = 5.5
-# An image is left once so many candidates have failed. Each takes as long as describing 500
-# pixels, so a larger image can afford more.
+# An image is left once so many of its candidates have failed. A larger image can afford more: each
+# takes a quarter of the time that describing this many pixels does.
 PIXELS_A_MISS, MOST_MISSES = 2048, 32
 
 _FLAT = 0.05  # Detail below this, of the 1,024 units that an image spans, is rounding.

@@ -79,7 +79,7 @@ def evaluate(
         from .evaluate_defects import evaluate_defects
 
         labelled.refuse([*_FOR_CLASSES, "folds", "rotation_invariant"], "to MVTec's layout")
-        return evaluate_defects(folder, **outputs)
+        return evaluate_defects(folder, seed=seed, **outputs)
 
     running: Any = {"n_jobs": n_jobs, "verbose": common.shows_bars()}
     if model_file:

@@ -116,7 +116,10 @@ def _read_text(file: Path) -> list[list[str]]:
 
     match = from_path(file, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
-        raise ValueError(f'Cannot read {file}: its encoding is unknown. Save it as "CSV UTF-8".')
+        raise ValueError(
+            f"Cannot read {file} as a sheet: it is no text, or in an unknown encoding. Pass a "
+            'folder, a workbook, or a sheet saved as "CSV UTF-8".'
+        )
 
     def rows(separator: str) -> list[list[str]]:
         text = io.StringIO(str(match), newline="")
