@@ -11,7 +11,7 @@ from .._kernels.filter_bank import SIZE, pooled_responses
 from .grids import Averaging, bells, cell_means, windows
 
 MAX_TINTS = 3
-N_EXTRA_FEATURES = 9  # After those of the filters: three of the extremes, and six of the place.
+N_EXTRA_FEATURES = 10  # After those of the filters: three of the extremes, and seven of the place.
 
 
 class Window(NamedTuple):
@@ -61,8 +61,8 @@ class Describer(NamedTuple):
         highest, lowest, size = relative.reshape(pooled.shape).max(axis=0)
         peak = np.maximum(highest, lowest)
         nearby = Averaging(bells, window.visible, self.extreme_sigma).reduce(np.maximum(peak, size))
-        features[len(maps) : -6] = peak, size, nearby
-        _write_place(window, features[-6:])
+        features[len(maps) : -7] = peak, size, nearby
+        _write_place(window, features[-7:])
         energies = self.regions(window).reduce(pooled[self.textural, SIZE] * gain)
         return Cells(features, np.log(energies + np.float32(self.least_energy)))
 
@@ -74,7 +74,7 @@ def _write_place(window: Window, out: np.ndarray) -> None:
     """Where each cell lies, and how near it is to a border or a mask on each side."""
     out[0], out[1] = window.rows[:, None] - 0.5, window.columns - 0.5
     hidden = np.ones(np.add(window.visible.shape, 6), np.float32)
-    hidden[3:-3, 3:-3] -= window.visible
+    hidden[3:-3, 3:-3] = out[6] = 1 - window.visible
     for lines, before, after in (
         (hidden[:, 3:-3], *out[2:4]),
         (hidden[3:-3].T, out[4].T, out[5].T),
@@ -106,11 +106,11 @@ def read_window(
     mixed = mixed.astype(np.float32, copy=False)
     if planes.hidden is None or not planes.hidden.any():
         return Window(mixed, np.ones((len(rows), len(columns)), np.float32), rows, columns)
-    return Window(_fill(mixed, planes.hidden[0]), cell_means(~planes.hidden[0]), rows, columns)
+    return Window(fill_hidden(mixed, planes.hidden[0]), cell_means(~planes.hidden[0]), rows, columns)
 
 
-def _fill(planes: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-    """Mirror the visible pixels into the hidden ones, as is done at the border."""
+def fill_hidden(planes: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """Mirror the visible pixels into the hidden ones, in place, as is done at the border."""
     if hidden.all():
         return planes
     nearest = distance_transform_edt(hidden, return_distances=False, return_indices=True)

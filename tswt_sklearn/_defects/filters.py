@@ -1,6 +1,7 @@
 """The filters: edges, ridges and spots at each level, long lines, and predictors of the surface."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -40,6 +41,7 @@ def _filter(offsets: Iterable[np.ndarray], weights: Iterable[float]) -> np.ndarr
     return square
 
 
+@cache
 def _local(step: int) -> list[np.ndarray]:
     """The value, a spot, edges along the axes and then the diagonals, and ridges."""
     offsets = step * DIRECTIONS[[0, 2, 1, 3]]
@@ -48,6 +50,7 @@ def _local(step: int) -> list[np.ndarray]:
     return [_filter([0 * offsets[0]], [1]), np.mean(ridges, axis=0), *edges, *ridges]
 
 
+@cache
 def _lines() -> list[np.ndarray]:
     """Ridges averaged along their length, in which a long, faint line stands out."""
     lines = []

@@ -1,6 +1,6 @@
 """The whole fit: learn the cues, measure them on what was held out, and set the threshold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,7 @@ from .._images import Planes
 from .._images.tiles import Place
 from .cells import Window
 from .layout import fit_layout
-from .model import TEXTURE, VISIBLE, Cues, Model, Scale
+from .model import FLAW, TEXTURE, VISIBLE, Cues, Model, Scale
 from .threshold import Gumbel, find_outliers, find_threshold
 from .tiling import scan
 from .training import (
@@ -28,7 +28,8 @@ from .training import (
 SURVEY = np.dtype([("shape", np.int64, 2), ("fingerprint", FINGERPRINT)])
 MAX_PIXELS, MAX_IMAGES = 1 << 26, 1000  # More would set the threshold little better.
 ENOUGH_IMAGES = 8  # With fewer, the peaks of regions stand in for those of images.
-LAYOUT_WEIGHT, TEXTURE_WEIGHT = 3.0, 0.4
+REGION_MARGIN = 0.4  # Regions do not show how images differ, so the threshold is raised.
+LAYOUT_WEIGHT, TEXTURE_WEIGHT = 2.5, 0.4
 FLOOR_QUANTILE = 0.97
 # A texture is foreign so far beyond the good ones, in the logarithm of the squared distance. The
 # second part falls with the root of their number: few images tell little of how lots differ.
@@ -109,13 +110,9 @@ def _fit_scale(
 ) -> tuple[Scale, np.ndarray]:
     """The scale for these held-out cues, and which of their images are outliers."""
     seen = [cues[cues[..., VISIBLE] > 0] for cues in maps]
-    scale = Scale(layout_weight, TEXTURE_WEIGHT, 0.0)
-    scale = scale._replace(
-        floor=float(
-            np.median([np.quantile(scale.log_odds(each), FLOOR_QUANTILE) for each in seen])
-        ),
-        area=float(np.median([each[:, VISIBLE].sum() for each in seen])),
-    )
+    area = float(np.median([each[:, VISIBLE].sum() for each in seen]))
+    scale = Scale(layout_weight, TEXTURE_WEIGHT, _floor(each[:, FLAW] for each in seen), area=area)
+    scale = scale._replace(layout_floor=_floor(map(scale.with_layout, seen)))
     n_cuts = N_FOLDS if by_regions else 1
     peaks = [_peaks(scale.heat(cues), n_cuts) for cues in maps]
     scale = scale._replace(spread=Gumbel.fit(np.concatenate(peaks)).spread)
@@ -124,13 +121,18 @@ def _fit_scale(
     )
     is_outlier = find_outliers(scores)
     scores, share = scores[~is_outlier], len(maps) / len(scores)
+    margin = 1 + by_regions * REGION_MARGIN / len(maps) ** 0.5
     farthest = np.quantile([each[:, TEXTURE].max() for each in seen], 0.75)
     scale = scale._replace(
         foreign=float(farthest + FOREIGN_MARGINS[0] + FOREIGN_MARGINS[1] / len(maps) ** 0.5),
         usual_peak=Gumbel.fit(scores).exceeded_by(1 - 0.5**share),
-        threshold=find_threshold(scores, 1 - (1 - rate) ** share),
+        threshold=find_threshold(scores, 1 - (1 - rate) ** share) * margin,
     )
     return scale, np.zeros(len(maps), bool) if by_regions else is_outlier
+
+
+def _floor(images: Iterable[np.ndarray]) -> float:
+    return float(np.median([np.quantile(values, FLOOR_QUANTILE) for values in images]))
 
 
 def _peaks(heat: np.ndarray, n_cuts: int) -> np.ndarray:

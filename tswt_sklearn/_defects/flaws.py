@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
+from .._images.tiles import Box, cells_of
 from .._kernels.filter_bank import CELL
 from .._kernels.filters import convolve
 from .._kernels.texture_planes import warp
+from .cells import Window, fill_hidden
 from .grids import cell_means
 
 PIXELS_PER_FLAW = 5000
-LINE_SHARE = 0.4
+LINE_SHARE, MASKED_SHARE = 0.4, 0.4
+LEAST_CELLS_TO_CUT = 4
 RADII, LENGTHS = (2, 28), (16, 150)  # Sizes are spread evenly in their logarithm.
 SMALL = 100  # Fewer pixels than this have no texture of their own.
 
@@ -34,12 +37,25 @@ def measure_contrast(planes: np.ndarray) -> Contrast:
     return Contrast(max(float(grain), 1e-3 * span) or 0.01, float(span) or 0.1)
 
 
-def vary(planes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The same good surface, with another focus, and shifted against the cells."""
-    (down, across), (height, width) = rng.integers(CELL, size=2), planes.shape[1:]
-    padded = np.pad(planes, [(0, 0), *[(CELL // 2, CELL // 2)] * 2], "symmetric")
-    planes = padded[:, down : down + height, across : across + width]
-    return planes + (planes - blur(planes, 0.8)) * np.float32(rng.uniform(-0.5, 0.4))
+def vary(window: Window, rng: np.random.Generator) -> Window:
+    """The same good surface: in another focus, cut elsewhere, and now and then partly masked."""
+    planes, visible, rows, columns = window
+    if min(visible.shape) >= LEAST_CELLS_TO_CUT:
+        down, across = rng.integers(CELL + 1, size=2)
+        planes = planes[:, down:, across:][:, : planes.shape[1] - CELL, : planes.shape[2] - CELL]
+        kept_rows, kept_columns = (
+            slice(1, None) if 2 * cut > CELL else slice(-1) for cut in (down, across)
+        )
+        visible, rows, columns = visible[kept_rows, kept_columns], rows[kept_rows], columns[kept_columns]
+    planes = planes + (planes - blur(planes, 0.8)) * np.float32(rng.uniform(-0.5, 0.4))
+    if rng.random() < MASKED_SHARE:
+        outline = _blot(rng) if rng.random() < 0.5 else np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+        outline = outline * rng.uniform(8, 40, 2) / abs(outline).max()
+        box, hidden = _draw(outline, 0, planes.shape[1:], rng)
+        fill_hidden(planes[:, box[0], box[1]], hidden > 0)
+        visible = visible.copy()
+        visible[cells_of(box, CELL)] *= 1 - cell_means(hidden)
+    return Window(planes, visible, rows, columns)
 
 
 def spoil(
@@ -51,17 +67,9 @@ def spoil(
     covered = np.zeros((-(-height // CELL), -(-width // CELL)), np.float32)
     for _ in range(max(1, round(height * width / PIXELS_PER_FLAW))):
         is_line = rng.random() < LINE_SHARE
-        points = (_line if is_line else _blot)(rng) + rng.random(2) * (width, height)
-        left, top = (points.min(axis=0) - 6).clip(0).astype(int) // CELL * CELL
-        right, bottom = (points.max(axis=0) + 7).astype(int)
-        patch = spoilt[:, top:bottom, left:right]
-        shape = Image.new("F", patch.shape[:0:-1])
-        corners = (points - (left, top)).ravel().tolist()
-        if is_line:
-            ImageDraw.Draw(shape).line(corners, 1, (1, 2, 3, 5)[rng.integers(4)])
-        else:
-            ImageDraw.Draw(shape).polygon(corners, 1)
-        inside = np.array(shape)
+        thickness = (1, 2, 3, 5)[rng.integers(4)] * is_line
+        box, inside = _draw((_line if is_line else _blot)(rng), thickness, (height, width), rng)
+        patch = spoilt[:, box[0], box[1]]
         area = float(inside.sum())
         if is_line or area < SMALL or rng.random() < 0.55:
             other = _shade(patch, contrast, area, rng)
@@ -70,9 +78,24 @@ def spoil(
         change = (other - patch) * (1.3 * blur(inside[None], 0.8)).clip(0, 1)
         if np.square(change).sum() > area * (0.2 * contrast.grain) ** 2:  # Or it cannot be seen.
             patch += change
-            shares = cell_means(inside)
-            covered[top // CELL :, left // CELL :][: len(shares), : shares.shape[1]] += shares
+            covered[cells_of(box, CELL)] += cell_means(inside)
     return spoilt, covered
+
+
+def _draw(
+    points: np.ndarray, thickness: int, shape: tuple[int, ...], rng: np.random.Generator
+) -> tuple[Box, np.ndarray]:
+    """A line, or with no thickness a polygon, at a random place: its box, and its pixels."""
+    points = points + rng.random(2) * shape[::-1]
+    left, top = (points.min(axis=0) - 6).clip(0).astype(int) // CELL * CELL
+    right, bottom = np.minimum(points.max(axis=0) + 7, shape[::-1]).astype(int)
+    canvas = Image.new("F", (right - left, bottom - top))
+    corners = (points - (left, top)).ravel().tolist()
+    if thickness:
+        ImageDraw.Draw(canvas).line(corners, 1, thickness)
+    else:
+        ImageDraw.Draw(canvas).polygon(corners, 1)
+    return (slice(top, bottom), slice(left, right)), np.array(canvas)
 
 
 def _between(low: float, high: float, rng: np.random.Generator) -> float:

@@ -75,8 +75,9 @@ def nearest_cells(places: np.ndarray, n_cells: int) -> np.ndarray:
 
 def cell_means(pixels: np.ndarray) -> np.ndarray:
     """The mean of each cell of an (H, W) array."""
-    for _ in range(2):
-        starts = np.arange(0, len(pixels), CELL)
-        sums = np.add.reduceat(pixels, starts, dtype=np.float32)
-        pixels = sums.T / np.diff(starts, append=len(pixels)).astype(np.float32)
+    for length in pixels.shape:
+        sums = np.add.reduceat(pixels, np.arange(0, length, CELL), dtype=np.float32)
+        sums[:-1] /= CELL
+        sums[-1] /= (length - 1) % CELL + 1
+        pixels = sums.T
     return pixels

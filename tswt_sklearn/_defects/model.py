@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from .._images import Planes
-from .._images.tiles import Place, grow, shift
+from .._images.tiles import Box, Place, grow, shift
 from .._kernels.filter_bank import CELL
 from .._kernels.filters import enlarge
 from .cells import Describer, Window
@@ -17,6 +17,7 @@ from .layout import Layout
 from .tiling import scan
 
 FLAW, LAYOUT, TEXTURE, VISIBLE = range(4)  # The last axis of `Cues.measure`.
+PEAK_STEP = 1.25  # Peaks within this factor are outlined at one level.
 
 
 class Cues(NamedTuple):
@@ -51,20 +52,27 @@ class Scale(NamedTuple):
 
     layout_weight: float  # Log-odds for each unit of that cue,
     texture_weight: float  # and of this one, which is small since lots differ in texture.
-    floor: float  # Log-odds below this are all alike to a good surface.
+    flaw_floor: float = 0.0  # Evidence below these tells nothing, so it cannot outweigh other
+    layout_floor: float = 0.0  # evidence: where a part is missing, nothing looks like a flaw.
     foreign: float = np.inf  # A texture farther off than this is a defect whatever else holds.
     usual_peak: float = 0.0
     threshold: float = 0.0
     spread: float = 0.0  # of the good images' peaks
     area: float = 1.0  # of the usual training image, in cells
 
-    def log_odds(self, cues: np.ndarray) -> np.ndarray:
-        return cues[..., FLAW] + np.float32(self.layout_weight) * cues[..., LAYOUT]
+    def flaw_heat(self, cues: np.ndarray) -> np.ndarray:
+        return _softplus(cues[..., FLAW] - np.float32(self.flaw_floor))
+
+    def with_layout(self, cues: np.ndarray) -> np.ndarray:
+        return self.flaw_heat(cues) + np.float32(self.layout_weight) * cues[..., LAYOUT]
 
     def heat(self, cues: np.ndarray) -> np.ndarray:
         """Each cell's heat, which is positive, or 0 where all is masked."""
         distance = cues[..., TEXTURE]
-        heat = np.logaddexp(np.float32(0), self.log_odds(cues) - np.float32(self.floor))
+        if self.layout_weight:
+            heat = _softplus(self.with_layout(cues) - np.float32(self.layout_floor))
+        else:
+            heat = self.flaw_heat(cues)
         heat += np.float32(self.texture_weight) * np.maximum(distance + np.float32(2.5), 0)
         if (excess := distance - np.float32(self.foreign)).max() > -1:
             limit = self.threshold + self.size_correction(cues)
@@ -74,6 +82,10 @@ class Scale(NamedTuple):
     def size_correction(self, cues: np.ndarray) -> float:
         """How much higher a good image peaks, for being larger than the training images."""
         return float(self.spread * np.log(max(cues[..., VISIBLE].sum() / self.area, 1)))
+
+
+def _softplus(values: np.ndarray) -> np.ndarray:
+    return np.logaddexp(np.float32(0), values)
 
 
 class Defect(NamedTuple):
@@ -114,31 +126,39 @@ class Finding(NamedTuple):
         """The heat of each pixel."""
         return self._pixels((slice(0, len(self.heat)), slice(0, self.heat.shape[1])))
 
-    def defects(self) -> Iterator[Defect]:
-        """Each defect, the worst first.
+    def defects(self) -> list[Defect]:
+        """The worst first.
 
-        A defect has a peak above the threshold. It reaches as far as the heat stays above half
-        that peak, and above the peak of the usual good image.
+        A defect is a peak above the threshold, with all that is joined to it by about half its
+        heat. That must also be more than the usual good image has at its peak.
         """
-        if not self.is_defective:
-            return
-        level = min(self.usual_peak, self.threshold) + self.size_correction
-        labels, n_labels = ndimage.label(self.heat > level, np.ones((3, 3)))
-        peaks = np.zeros(n_labels + 1)
-        np.maximum.at(peaks, labels.ravel(), self.heat.ravel())
-        boxes, scores = ndimage.find_objects(labels), peaks - self.size_correction
-        for label in np.argsort(-scores, kind="stable")[: (scores > self.threshold).sum()]:
-            box = grow(boxes[label - 1], 1, labels.shape)
-            is_near = enlarge((labels[box] == label)[None].astype(np.float32), CELL)[0] > 0
-            heat = self._pixels(box)
-            heat *= is_near[: len(heat), : heat.shape[1]]
-            inside = heat >= min(max(level, heat.max() / 2), heat.max())
-            extent = ndimage.find_objects(inside.astype(np.uint8))[0]
-            rows, columns = shift(extent, box[0].start * CELL, box[1].start * CELL)
-            area, score = int(inside.sum()), float(scores[label])
-            yield Defect(rows.start, columns.start, rows.stop, columns.stop, area, score)
+        found: list[Defect] = []
+        least = self.limit
+        level = float(np.clip(self.usual_peak + self.size_correction, least / 4, least))
+        while least < float(self.heat.max()):
+            # Each round takes the peaks up to `most`. A low one beside a high one is part of it.
+            most = max(2 * PEAK_STEP * level, least)
+            labels, n_labels = ndimage.label(self.heat > level, np.ones((3, 3)))
+            peaks = np.zeros(n_labels + 1)
+            np.maximum.at(peaks, labels.ravel(), self.heat.ravel())
+            for label, box in enumerate(ndimage.find_objects(labels), 1):
+                if least < peaks[label] <= most:
+                    around = grow(box, 1, labels.shape)
+                    found.append(self._defect(around, labels[around] == label, level, peaks[label]))
+            level, least = PEAK_STEP * level, most
+        return sorted(found, key=lambda defect: -defect.score)
 
-    def _pixels(self, box: tuple[slice, slice]) -> np.ndarray:
+    def _defect(self, box: Box, cells: np.ndarray, level: float, peak: float) -> Defect:
+        heat = self._pixels(box)
+        is_near = enlarge(cells[None].astype(np.float32), CELL)[0] > 0
+        heat *= is_near[: len(heat), : heat.shape[1]]
+        inside = heat >= min(max(level, peak / 2), heat.max())
+        extent = ndimage.find_objects(inside.astype(np.uint8))[0]
+        rows, columns = shift(extent, box[0].start * CELL, box[1].start * CELL)
+        score = float(peak) - self.size_correction
+        return Defect(rows.start, columns.start, rows.stop, columns.stop, int(inside.sum()), score)
+
+    def _pixels(self, box: Box) -> np.ndarray:
         """The heat of the pixels in a box of cells."""
         around = grow(box, 1, self.heat.shape)
         heat = enlarge(np.ascontiguousarray(self.heat[around])[None], CELL)[0]

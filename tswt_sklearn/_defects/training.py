@@ -122,13 +122,8 @@ def fit_committee(
     )
     n_steps = min(N_STEPS, 1 + len(rows) // 20)
     fit = partial(fit_network, n_units=N_UNITS, n_steps=n_steps, weight_decay=WEIGHT_DECAY)
-    networks = []
-    for fold in range(N_FOLDS):
-        is_seen = folds != fold
-        if not labels[is_seen].any():  # The images are too small to hold anything out.
-            is_seen[:] = True
-        networks.append(fit(rows[is_seen], labels[is_seen], NOISE))
-    return Committee.of(networks)
+    seen = (folds != fold for fold in range(N_FOLDS))
+    return Committee.of([fit(rows[is_seen], labels[is_seen], NOISE) for is_seen in seen])
 
 
 def _examples(
@@ -138,9 +133,13 @@ def _examples(
     size = np.mean([sample.window.visible.size for sample in samples])
     n_copies = int(max(min(SPOILT_CELLS / size, MAX_COPIES, 4 * size), len(samples)))
     contrasts = [measure_contrast(sample.window.planes) for sample in samples]
+    # However small the images, each network has both kinds: nothing stands out, and all does.
+    poles = np.outer([0, 3], np.ones(len(describer.gains) + N_EXTRA_FEATURES)).astype(np.float32)
+    yield poles, np.array([0, 1]), np.array([-1, -1])
     for copy in range(n_copies):
         (image, window), contrast = samples[copy % len(samples)], contrasts[copy % len(samples)]
-        planes, covered = spoil(vary(window.planes, rng), contrast, rng)
+        window = vary(window, rng)
+        planes, covered = spoil(window.planes, contrast, rng)
         features = describer.describe(window._replace(planes=planes)).features
         luck = rng.random(covered.shape) / (window.visible + 1e-9)
         # A large flaw gives few of its cells, or small ones would count for nothing.

@@ -60,7 +60,7 @@ def inspect(
 
     def judge(group: list[str]) -> Iterator[list[Any]]:
         for path, finding in zip(group, model._inspect(group), strict=True):
-            found = list(finding.defects())
+            found = finding.defects()
             if target := targets[path].overlay:
                 _write_overlay(path, finding, found, Path(target))
             defects[path] = found
