@@ -106,7 +106,9 @@ def read_window(
     mixed = mixed.astype(np.float32, copy=False)
     if planes.hidden is None or not planes.hidden.any():
         return Window(mixed, np.ones((len(rows), len(columns)), np.float32), rows, columns)
-    return Window(fill_hidden(mixed, planes.hidden[0]), cell_means(~planes.hidden[0]), rows, columns)
+    return Window(
+        fill_hidden(mixed, planes.hidden[0]), cell_means(~planes.hidden[0]), rows, columns
+    )
 
 
 def fill_hidden(planes: np.ndarray, hidden: np.ndarray) -> np.ndarray:

@@ -46,10 +46,16 @@ def vary(window: Window, rng: np.random.Generator) -> Window:
         kept_rows, kept_columns = (
             slice(1, None) if 2 * cut > CELL else slice(-1) for cut in (down, across)
         )
-        visible, rows, columns = visible[kept_rows, kept_columns], rows[kept_rows], columns[kept_columns]
+        visible, rows, columns = (
+            visible[kept_rows, kept_columns],
+            rows[kept_rows],
+            columns[kept_columns],
+        )
     planes = planes + (planes - blur(planes, 0.8)) * np.float32(rng.uniform(-0.5, 0.4))
     if rng.random() < MASKED_SHARE:
-        outline = _blot(rng) if rng.random() < 0.5 else np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+        outline = (
+            _blot(rng) if rng.random() < 0.5 else np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+        )
         outline = outline * rng.uniform(8, 40, 2) / abs(outline).max()
         box, hidden = _draw(outline, 0, planes.shape[1:], rng)
         fill_hidden(planes[:, box[0], box[1]], hidden > 0)
