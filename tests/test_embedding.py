@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin, silh
 from sklearn.pipeline import make_pipeline
 
 from tswt_sklearn import TextureEmbedding, load_model, save_model
-from tswt_sklearn._features import training
+from tswt_sklearn._features import sampling
 from tswt_sklearn._models import embedding
 
 
@@ -80,8 +80,8 @@ def test_equal_flat_images_get_equal_vectors(n_images):
 
 @pytest.mark.parametrize("has_labels", [False, True])
 def test_many_images_are_sampled_and_all_transformed(patches, monkeypatch, has_labels):
-    monkeypatch.setattr(training, "MAX_SAMPLED", 30)
-    monkeypatch.setattr(training, "RUN", 5)
+    monkeypatch.setattr(sampling, "MAX_SAMPLED", 30)
+    monkeypatch.setattr(sampling, "RUN", 5)
     X, _, y, _ = patches
     vectors = TextureEmbedding().fit_transform(X, y if has_labels else None)
     assert adjusted_rand_score(y, KMeans(3, n_init=3, random_state=0).fit_predict(vectors)) > 0.9

@@ -5,7 +5,7 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.metrics import r2_score
 
 from tswt_sklearn import TextureRegressor, load_model, save_model
-from tswt_sklearn._features import training
+from tswt_sklearn._features import sampling
 from tswt_sklearn._models import regression
 
 
@@ -45,6 +45,16 @@ def test_directions_are_used_unless_forbidden(rng):
     assert blind.score(X[30:], stretches[30:]) < 0.5
 
 
+def test_other_images_are_unfamiliar(rng, patches):
+    X, y = grains(rng, 40)
+    model = TextureRegressor().fit(X.repeat(2, axis=0), y.repeat(2))
+    usual = model.familiarity(grains(rng, 100)[0])
+    assert 0.25 < usual.mean() < 0.75
+    assert np.mean(usual < 0.01) < 0.06
+    others = [np.zeros((40, 40)), np.tile([0.4, 0.4, 0.6, 0.6], (40, 10)), patches[0][0] / 255]
+    assert model.familiarity(others).max() < 0.01
+
+
 @pytest.mark.parametrize("n_images", [1, 2, 6])
 @pytest.mark.parametrize("value", [0, -3, 7.5])
 def test_one_value_is_predicted_back(rng, n_images, value):
@@ -58,7 +68,7 @@ def test_equal_images_get_their_mean():
 
 
 def test_many_images_take_the_linear_route(rng, monkeypatch):
-    monkeypatch.setattr(training, "MAX_SAMPLED", 60)
+    monkeypatch.setattr(sampling, "MAX_SAMPLED", 60)
     monkeypatch.setattr(regression, "MAX_TRIAL_ROWS", 40)
     monkeypatch.setattr(regression, "MAX_LANDMARKS", 60)
     (X, y), (new, truth) = grains(rng, 300), grains(rng, 50)

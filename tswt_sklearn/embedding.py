@@ -1,5 +1,6 @@
 """Images in, short vectors out."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -7,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import type_of_target
 
-from ._features.catalogue import check_names_state, look_up
-from ._features.pooling import ROOT, image_features
-from ._features.training import Training, describe_training, training_rows
-from ._features.views import ROTATION, ZOOM
+from ._classification.columns import Recipe, choose_names, least_recipe, look_up, picker
+from ._classification.description import describe, describe_views
+from ._features.pooling import ROOT, resolution_of
+from ._features.sampling import fit_on_sample
+from ._features.views import ROTATION, ZOOM, view_types
 from ._images import ImageTransformer
 from ._images.collection import Images
 from ._models.embedding import Projection, fit_projection
@@ -18,18 +20,17 @@ from ._models.whitening import Whitening
 from ._utils.checks import check_array_state, check_flag, check_integer, check_number
 
 N_COMPONENTS, MAX_COMPONENTS = 32, 128
-# The same texture from farther, from nearer and at an angle; and each of these copies' exposure.
 COPIES = ((ZOOM, 0.7, 0.0), (ZOOM, 1.4, 0.0), (ROTATION, 1.0, 45.0))
-EXPOSURES = (1.35, 0.74, 1.0)
+ZOOM_EXPOSURES = (1.35, 0.74)  # The zoomed copies also stand for a brighter and a dimmer light.
 
 
 class TextureEmbedding(ImageTransformer):
     """Short vectors whose distances mean likeness, for clustering, search and plots.
 
-    It describes images with `TextureFeatures`, and learns which differences mean nothing: those
-    between an image's quarters, its zoomed, rotated and dimmed copies, and the images most like it.
-    It plays these down, and keeps the principal components of the rest. It needs no labels and no
-    number of classes, and it has no randomness.
+    It describes images as `TextureClassifier` does, and learns which differences mean nothing:
+    those between an image's quarters, its copies at another zoom, angle or light, and the images
+    most like it. It plays these down, and keeps the principal components of the rest. It needs no
+    labels and no number of classes, and it has no randomness.
 
     Parameters
     ----------
@@ -97,48 +98,60 @@ class TextureEmbedding(ImageTransformer):
         If `y` gives each image a class, the differences within a class are those that mean nothing.
         Any other `y`, such as the measurements that a pipeline's regressor gets, is ignored.
         """
-        self._fit(self._open(X, reset=True), y)
-        return self
-
-    def fit_transform(self, X: Any, y: ArrayLike | None = None) -> np.ndarray:
-        """`fit` and `transform`, describing each image once."""
+        check_integer("n_components", self.n_components, 1, MAX_COMPONENTS)
+        check_flag("rotation_invariant", self.rotation_invariant)
         images = self._open(X, reset=True)
-        return training_rows(self, images, self._fit(images, y), self._project)
+        labels = _class_labels(y, len(images))
+        sampled, views, least = self._fit_features(images)
+        labels = None if labels is None else labels[sampled]
+        projection = fit_projection(views, labels, least, max(self.n_components, N_COMPONENTS))
+        (self.centre_, self.whitening_, self.lift_), self.mean_, self.components_ = projection
+        self.n_components_ = int(self.n_components)
+        return self
 
     def transform(self, X: Any) -> np.ndarray:
         """The vectors of an array or a list of images or paths, as (n_images, n_components)."""
         self._check_fitted()
-        return self._describe_images(X, partial(image_features, self.feature_names_), self._project)
+        recipe = least_recipe(self.feature_names_, self.n_channels_)
+        pick = picker(self.feature_names_, recipe)
+        whitening = Whitening(self.centre_, self.whitening_, self.lift_)
+        project, width = Projection(whitening, self.mean_, self.components_), self.n_components_
+        return self._describe_images(
+            X, partial(describe, recipe), lambda rows: project(pick(rows))[:, :width]
+        )
+
+    def fit_transform(self, X: Any, y: ArrayLike | None = None) -> np.ndarray:
+        """`fit` and `transform`. `X` may be an iterator, which only one of them could read."""
+        X = list(X) if isinstance(X, Iterator) else X
+        return self.fit(X, y).transform(X)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """``textureembedding0``, ``textureembedding1`` and so on."""
         self._check_input_features(input_features)
         return np.array([f"textureembedding{at}" for at in range(self.n_components_)], object)
 
-    def _fit(self, images: Images, y: ArrayLike | None) -> Training:
-        check_integer("n_components", self.n_components, 1, MAX_COMPONENTS)
-        check_flag("rotation_invariant", self.rotation_invariant)
-        labels = _class_labels(y, len(images))
-        training = describe_training(self, images, self.rotation_invariant, COPIES)
-        names, sampled, views, least = training
-        powers = {"none": 0, "pixel value": 1, "root of pixel value": 1 / ROOT}
-        units = [powers[column.feature.units] for column in look_up(names, self.n_channels_)]
-        views[:, -len(COPIES) :] *= np.power.outer(EXPOSURES, units)
-        n_axes = max(self.n_components, N_COMPONENTS)
-        projection = fit_projection(
-            views, None if labels is None else labels[sampled], least, n_axes
+    def _fit_features(self, images: Images) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Choose the features. Return the sampled images, their views, and the resolution."""
+        sampled, records = fit_on_sample(
+            self, images, partial(describe_views, False, True, COPIES, True)
         )
-        self.feature_names_, self.n_components_ = names, int(self.n_components)
-        (self.centre_, self.whitening_, self.lift_), self.mean_, self.components_ = projection
-        return training
-
-    def _project(self, rows: np.ndarray) -> np.ndarray:
-        whitening = Whitening(self.centre_, self.whitening_, self.lift_)
-        return Projection(whitening, self.mean_, self.components_)(rows)[:, : self.n_components_]
+        recipe = Recipe(self.n_channels_)
+        room = (np.median(records[field], axis=0) for field in ("positions", "blocks"))
+        self.feature_names_ = choose_names(
+            recipe, *room, has_directions=not self.rotation_invariant
+        )
+        features = [column.feature for column in look_up(self.feature_names_, self.n_channels_)]
+        views = picker(self.feature_names_, recipe)(records["rows"])
+        powers = {"none": 0, "pixel value": 1, "root of pixel value": 1 / ROOT}
+        gains = np.power.outer(ZOOM_EXPOSURES, [powers[feature.units] for feature in features])
+        views[:, np.flatnonzero(view_types(True, COPIES) == ZOOM)] *= gains
+        return sampled, views, resolution_of(views[:, 0], features)
 
     def _check_state(self) -> None:
         super()._check_state()
-        check_names_state(self.feature_names_, self.n_channels_)
+        check_array_state("feature_names_", self.feature_names_, "U", (None,))
+        check_integer("n_channels_", self.n_channels_, 1, len(self.feature_names_))
+        look_up(self.feature_names_, self.n_channels_)
         width = len(self.feature_names_)
         check_array_state("centre_", self.centre_, "f", (width,))
         check_array_state("whitening_", self.whitening_, "f", (width, width))

@@ -8,9 +8,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
-from ._features.catalogue import check_names_state, look_up
-from ._features.pooling import image_features
-from ._features.training import describe_training, training_rows
+from ._classification.columns import LEAST_POSITIONS
+from ._features.catalogue import check_names_state, feature_names, look_up
+from ._features.pooling import image_features, resolution
+from ._features.sampling import fit_on_sample
+from ._features.views import view_features
 from ._images import ImageEstimator
 from ._models.regression import Blend, fit_blend
 from ._utils.checks import check_array_state, check_flag, check_number
@@ -49,6 +51,8 @@ class TextureRegressor(RegressorMixin, ImageEstimator):
         Each regression's kernel centres, 1,500 at most, their weights, and its constant.
     sharpness_ : float
         One over the kernel's width.
+    doubt_ : ndarray of shape (3, n_knots)
+        The table from which `familiarity` is read.
     n_channels_ : int
         Channels of the training images. With 1, colour images are read as their luminance.
     peak_range_ : tuple of float
@@ -99,10 +103,15 @@ class TextureRegressor(RegressorMixin, ImageEstimator):
             )
         groups = np.arange(len(targets)) if groups is None else column_or_1d(groups)
         check_consistent_length(targets, groups)
-        training = describe_training(self, images, self.rotation_invariant)
-        names, _, views, least = training
-        rows = training_rows(self, images, training)
-        is_directed = np.array([c.feature.has_direction for c in look_up(names, self.n_channels_)])
+        _, records = fit_on_sample(self, images, partial(view_features, True, ()))
+        n_scales = max(2, int(sum(np.median(records["positions"], axis=0) >= LEAST_POSITIONS)))
+        names = feature_names(n_scales, self.n_channels_, self.rotation_invariant, tilt_proof=True)
+        columns = look_up(names, self.n_channels_)
+        views = records["features"].take([column.place for column in columns], axis=2)
+        rows, least = views[:, 0], resolution(views[:, 0], names, self.n_channels_)
+        if len(rows) < len(images):
+            rows = self._describe_images(images, partial(image_features, names))
+        is_directed = np.array([column.feature.has_direction for column in columns])
         blend = fit_blend(rows, targets, groups, views, least, is_directed)
         self.feature_names_ = names
         for name, value in blend._asdict().items():
@@ -113,6 +122,16 @@ class TextureRegressor(RegressorMixin, ImageEstimator):
         """The number for each image."""
         blend = self._blend()
         return self._describe_images(X, partial(image_features, self.feature_names_), blend.predict)
+
+    def familiarity(self, X: Any) -> np.ndarray:
+        """For each image, the share of images like the training images that are as unusual.
+
+        It is a p-value: about 1% of those fall under 0.01. So do most images of another material,
+        or from well beyond the range of the training targets, whose numbers cannot be trusted.
+        """
+        blend = self._blend()
+        describe = partial(image_features, self.feature_names_)
+        return self._describe_images(X, describe, blend.familiarity)
 
     def _blend(self) -> Blend:
         self._check_fitted()
@@ -130,4 +149,5 @@ class TextureRegressor(RegressorMixin, ImageEstimator):
         check_array_state("is_logarithmic_", blend.is_logarithmic, "b", (n_members,))
         for name in ("lifts_", "intercepts_", "weights_"):
             check_array_state(name, getattr(self, name), "f", (n_members,))
+        check_array_state("doubt_", blend.doubt, "f", (3, None))
         check_number("sharpness_", blend.sharpness, 0)

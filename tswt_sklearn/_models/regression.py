@@ -13,6 +13,7 @@ from scipy.linalg.lapack import dpotri
 from scipy.optimize import nnls
 from sklearn.utils import gen_batches
 
+from .familiarity import Doubt, fit_doubt, strangeness_of
 from .whitening import BATCH, Whitening, fit_whitening
 
 # Each distance ignores differences below a share of a feature's spread, which takes it from full
@@ -40,6 +41,7 @@ class Blend(NamedTuple):
     intercepts: np.ndarray  # (k,)
     is_logarithmic: np.ndarray  # (k,)
     weights: np.ndarray  # (k,)
+    doubt: np.ndarray  # a `Doubt`, by the first regression's distance
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         total = np.zeros(len(rows))
@@ -49,6 +51,12 @@ class Blend(NamedTuple):
             values += self.intercepts[at]
             total += weight * (np.exp(values) if self.is_logarithmic[at] else values)
         return total
+
+    def familiarity(self, rows: np.ndarray) -> np.ndarray:
+        points = Whitening(self.centre, self.whitenings[0], self.lifts[0]).embed(rows)
+        cosines = points @ self.landmarks[0].T
+        strangeness = _strangeness(points, self.landmarks[0], cosines, self.lifts[0])
+        return Doubt(*self.doubt).familiarity_at(strangeness)
 
 
 class Candidate(NamedTuple):
@@ -69,10 +77,11 @@ def fit_blend(
     """Fit (n, d) `rows` to `y`. The (m, n_views, d) `views` show how features vary by chance."""
     order = np.random.RandomState(0).permutation(len(y))  # Neighbours in a folder are often alike.
     trial = order[:MAX_TRIAL_ROWS]
+    tries_logarithm = bool(y.min() > 0 and abs(_skew(np.log(y))) < abs(_skew(y)))
     candidates = [
         candidate
         for whitening in _whitenings(views, resolution, has_direction)
-        for candidate in _try(whitening, rows[trial], y[trial], groups[trial], y.min() > 0)
+        for candidate in _try(whitening, rows[trial], y[trial], groups[trial], tries_logarithm)
     ]
     errors = np.transpose([candidate.errors for candidate in candidates])
     best = np.argsort(-_blend_weights(errors), kind="stable")[:MAX_MEMBERS]
@@ -90,7 +99,28 @@ def fit_blend(
         intercepts,
         np.array([member.is_logarithmic for member in members]),
         weights[weights > 0],
+        _fit_doubt(landmarks[0], groups[order[:MAX_LANDMARKS]], members[0].whitening.lift),
     )
+
+
+def _strangeness(
+    points: np.ndarray, landmarks: np.ndarray, cosines: np.ndarray, lift: float
+) -> np.ndarray:
+    return strangeness_of(points, landmarks, cosines, lift * np.sqrt(points.shape[1]))
+
+
+def _fit_doubt(landmarks: np.ndarray, groups: np.ndarray, lift: float) -> np.ndarray:
+    """From how far each landmark is from those of other groups, or failing that from any other."""
+    cosines = landmarks @ landmarks.T
+    is_copy = cosines > 1 - 1e-9
+    cosines -= 2 * (groups[:, None] == groups) + 4 * is_copy
+    return np.array(fit_doubt(_strangeness(landmarks, landmarks, cosines, lift)))
+
+
+def _skew(values: np.ndarray) -> float:
+    """It tells a long tail, which a logarithm evens out, from a range that it would distort."""
+    centred = (values - values.mean()) / (np.ptp(values) or 1.0)
+    return np.mean(centred**3) / (centred.std() ** 3 or 1.0)
 
 
 def _matern(a: np.ndarray, b: np.ndarray, sharpness: float = SHARPNESS) -> np.ndarray:
@@ -117,10 +147,10 @@ def _whitenings(
 
 
 def _try(
-    whitening: Whitening, rows: np.ndarray, y: np.ndarray, groups: np.ndarray, is_positive: bool
+    whitening: Whitening, rows: np.ndarray, y: np.ndarray, groups: np.ndarray, tries_logarithm: bool
 ) -> Iterator[Candidate]:
-    """The best ridge for the target, and for its logarithm, with each group held out in turn."""
-    targets = np.transpose([y, np.log(y)] if is_positive else [y])
+    """The best ridge for the target, and maybe its logarithm, holding out each group in turn."""
+    targets = np.transpose([y, np.log(y)] if tries_logarithm else [y])
     points = whitening.embed(rows)
     # A larger lift shrinks all distances, and the kernel's changes with them.
     amplitude = 1 + whitening.lift**2
