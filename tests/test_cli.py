@@ -111,7 +111,7 @@ def test_a_failed_training_leaves_the_old_model(photo_folder, tmp_path):
     shutil.copytree(photo_folder, "photos")
     (tmp_path / "photos" / "grass" / "cut.png").touch()
     (tmp_path / "m").write_text("old")
-    assert "cut.png" in run("train", "photos", "-o", "m", code=1).stderr
+    assert "cut.png" in run("train", "photos", "-o", "m", "--force", code=1).stderr
     assert "overwritten" in run("train", "photos", "-o", "photos/brick/00.png", code=2).stderr
     assert (tmp_path / "m").read_text() == "old"
 
@@ -150,7 +150,7 @@ def test_segment_from_strokes_and_from_saved_models(photo_folder):
     Image.fromarray(palette[mosaic.marks]).save("marks.png")
     extras = ["--overlay", "look.png", "--save-model", "marked"]
     output = run("segment", "image.png", "--marks", "marks.png", "-o", "a.png", *extras).stdout
-    labels = read_image("a.png")
+    labels = np.array(Image.open("a.png"))
     assert (labels == mosaic.labels).mean() > 0.85
     assert output.splitlines()[2].split() == ["1", "#0000ff", f"{(labels == 1).mean():.1%}"]
     assert read_image("look.png").shape == (256, 256, 3)
@@ -159,5 +159,5 @@ def test_segment_from_strokes_and_from_saved_models(photo_folder):
     np.testing.assert_array_equal(read_image("b.tif"), labels)
     run("train", photo_folder, "-m", "segmenter", "-o", "trained")
     assert "gravel" in run("segment", "image.png", "--model", "trained", "-o", "c.png").stdout
-    assert (read_image("c.png") == mosaic.labels).mean() > 0.8
+    assert (np.array(Image.open("c.png")) == mosaic.labels).mean() > 0.8
     assert "tswt segment" in run("predict", "trained", "image.png", code=1).stderr

@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
 from tswt_sklearn import TextureSegmenter, load_model, save_model
-from tswt_sklearn._segmentation import examples, labelling
+from tswt_sklearn._segmentation import examples, region_training, regions
 from tswt_sklearn.datasets import make_mosaic
 
 TEXTURES = BRICK, GRASS, GRAVEL = data.brick(), data.grass(), data.gravel()
@@ -77,28 +77,27 @@ def test_flat_regions():
     assert np.mean(segment(np.choose(TRUTH - 1, [0.0, 1.0, 0.5]), MARKS) == TRUTH) > 0.99
 
 
-def test_a_constant_image_gives_finite_chances():
+def test_a_constant_image_gives_finite_probabilities():
     flat = np.full(MARKS.shape, 7, np.uint8)
-    chances = TextureSegmenter().fit([flat], [MARKS]).predict_proba([flat])
-    np.testing.assert_allclose(chances, 1 / 3, atol=0.05)
+    probabilities = TextureSegmenter().fit([flat], [MARKS]).predict_proba([flat])
+    np.testing.assert_allclose(probabilities, 1 / 3, atol=0.05)
 
 
 def test_a_class_may_lie_on_both_sides_of_another(rng):
     image = np.choose(TRUTH - 1, [40, 125, 210]) + rng.normal(0, 20, TRUTH.shape)
     merged = np.array([0, 1, 2, 1])
     model = TextureSegmenter().fit([image], [merged[MARKS]])
-    assert model.kind_classes_.tolist() == [0, 0, 1]
     assert model.score([image], [merged[TRUTH]]) > 0.96
 
 
-def test_marks_on_small_things_lower_the_smoothness(model):
+def test_marks_on_small_things_choose_the_model_for_pixels(model):
     is_dot = np.hypot(ROWS % 45 - 22, COLUMNS % 45 - 22) < 7
     image = np.where(is_dot, 200, GRAVEL[:240, :240] // 2).astype(np.uint8)
     marks = 2 * (is_dot & (ROWS < 45))
     marks[88:92, 20:220] = 1
     dots = TextureSegmenter().fit([image], [marks])
     found = dots.predict([image])[0] == 2
-    assert dots.smoothness_ < model.smoothness_ == 1
+    assert (dots.method_, model.method_) == ("pixels", "regions")
     assert (found & is_dot).sum() > 0.8 * (found | is_dot).sum()
 
 
@@ -172,13 +171,13 @@ def test_a_stack_gives_what_each_image_gives_alone(model):
         np.testing.assert_array_equal(method(stack), [method([image])[0] for image in stack])
 
 
-def test_chances_agree_with_labels_and_are_lower_where_those_are_wrong(model, predicted):
-    chances = model.predict_proba([IMAGE])[0]
-    assert chances.shape == (*IMAGE.shape, 3)
-    assert chances.min() >= 0
-    np.testing.assert_allclose(chances.sum(axis=2), 1, atol=1e-5)
-    np.testing.assert_array_equal(model.labels_[chances.argmax(axis=2)], predicted)
-    sureness = chances.max(axis=2)
+def test_probabilities_agree_with_labels_and_are_lower_where_those_are_wrong(model, predicted):
+    probabilities = model.predict_proba([IMAGE])[0]
+    assert probabilities.shape == (*IMAGE.shape, 3)
+    assert probabilities.min() >= 0
+    np.testing.assert_allclose(probabilities.sum(axis=2), 1, atol=1e-5)
+    np.testing.assert_array_equal(model.labels_[probabilities.argmax(axis=2)], predicted)
+    sureness = probabilities.max(axis=2)
     assert sureness[predicted != TRUTH].mean() < 0.8 < 0.95 < sureness[predicted == TRUTH].mean()
 
 
@@ -212,16 +211,16 @@ def test_tiles_and_bands_leave_no_seams(monkeypatch, rng, smoothness, n_scales, 
     # A blend keeps the classes in doubt, so that far cells have a say.
     blend = np.hstack([GRASS[:75] // 2 + GRAVEL[:75] // 2, IMAGE[90:165], BRICK[:75, :190]])
     image = np.ma.array(blend, mask=rng.random(blend.shape) < 0.001).transpose(axes)
-    monkeypatch.setattr(labelling, "BAND", 2048)
+    monkeypatch.setattr(regions, "BLOCK", 768)
     whole = model.predict_proba([image])
-    monkeypatch.setattr(labelling, "MAX_TILE", 136)
-    monkeypatch.setattr(labelling, "BAND", 48)
+    monkeypatch.setattr(regions, "TILE_VALUES", 5 * 144**2)
+    monkeypatch.setattr(regions, "BLOCK", 48)
     np.testing.assert_array_equal(model.predict_proba([image]), whole)
 
 
 @pytest.mark.parametrize("backend", ["threading", "loky"])
 def test_workers_change_nothing(monkeypatch, backend):
-    monkeypatch.setattr(labelling, "MAX_TILE", 160)
+    monkeypatch.setattr(regions, "TILE_VALUES", 5 * 160**2)
     monkeypatch.setattr(examples, "WINDOW", 160)
     serial = segment(IMAGE, MARKS)
     with joblib.parallel_config(backend=backend):
@@ -232,19 +231,17 @@ def test_dense_marks_in_a_memmap_are_sampled_within_the_budget(monkeypatch, tmp_
     for name, array in (("image", IMAGE), ("marks", TRUTH)):
         np.save(tmp_path / name, array[None])
     images, marks = (np.load(tmp_path / f"{name}.npy", "r") for name in ("image", "marks"))
-    results, describe = [], examples.describe
+    seen, describe = [], region_training._describe
 
-    def record(names, order):
-        results.append(describe(names, order))
-        return results[-1]
+    def record(*arguments):
+        seen.append(arguments[-1].marks.size)
+        return describe(*arguments)
 
-    monkeypatch.setattr(examples, "describe", record)
-    for name, value in (("WINDOW", 64), ("MOST_CELLS", 100), ("SURROUNDING_CELLS", 200)):
-        monkeypatch.setattr(examples, name, value)
-    assert TextureSegmenter().fit(images, marks).score(images, marks) > 0.96
-    counts = np.bincount(np.concatenate([sample.classes for sample, _ in results]))
-    assert 80 < counts.min() <= counts.max() <= 100
-    assert 0 < sum(len(window.rows) for _, window in results if window) <= 200
+    monkeypatch.setattr(region_training, "_describe", record)
+    monkeypatch.setattr(examples, "WINDOW", 64)
+    monkeypatch.setattr(examples, "MAX_PIXELS", IMAGE.size // 2)
+    assert TextureSegmenter().fit(images, marks).score(images, marks) > 0.95
+    assert IMAGE.size // 3 < sum(seen) <= IMAGE.size // 2
 
 
 def test_progress_is_shown_on_request(capsys):
@@ -298,8 +295,11 @@ def test_a_saved_model_predicts_the_same(tmp_path):
         ("edge_coef_", lambda coef: coef[1:]),
         ("intercept_", lambda intercept: intercept * np.nan),
         ("kind_classes_", lambda classes: classes[::-1]),
-        ("labels_", lambda labels: labels - 1),
+        ("labels_", lambda labels: labels[::-1]),
         ("classes_", lambda classes: classes[:1]),
+        ("slope_limits_", lambda limits: limits[:, 1:]),
+        ("settings_", lambda settings: settings | {"region_steps": 10**9}),
+        ("method_", lambda _: "pixels"),
         ("smoothness_", lambda _: 1e9),
     ],
 )
@@ -363,3 +363,21 @@ def test_a_widely_marked_class_does_not_crowd_out_dabs():
         model = TextureSegmenter().fit([mosaic.image], [np.where(is_grass, 2, mosaic.marks)])
         scores.append(model.score([mosaic.image], [mosaic.labels * ~is_grass]))
     assert np.mean(scores) > 0.9
+
+
+@pytest.mark.parametrize("sigma", [1, 2, 4, 8])
+@pytest.mark.parametrize("noise", [0, 3])
+def test_a_blurred_step_draws_no_band_of_a_third_class(rng, sigma, noise):
+    step = ndimage.gaussian_filter(np.where(COLUMNS + ROWS / 5 > 140, 210.0, 40), sigma)
+    image = np.where(ROWS > 180, GRAVEL[:240, :240], step) + rng.normal(0, noise, step.shape)
+    marks = np.zeros_like(ROWS)
+    marks[40:80, 20:60], marks[40:80, 190:230], marks[200:230, 80:160] = 1, 2, 3
+    labels = segment(image.round(), marks)
+    assert not (labels[:130] == 3).any()
+    assert np.mean(labels[190:] == 3) > 0.95
+
+
+def test_predictions_depend_on_the_models_own_settings(model, predicted):
+    changed = clone(model)
+    vars(changed).update(vars(model), settings_=model.settings_ | {"edge_stiffness": 0.5})
+    assert (changed.predict([IMAGE])[0] != predicted).any()

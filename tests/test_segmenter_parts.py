@@ -12,8 +12,8 @@ from tswt_sklearn._kernels.class_maps import (
     winners,
 )
 from tswt_sklearn._kernels.potts import relax
-from tswt_sklearn._segmentation.labelling import find_halos
-from tswt_sklearn._segmentation.marks import count_in_cells
+from tswt_sklearn._segmentation.region_training import count_in_cells
+from tswt_sklearn._segmentation.regions import find_halos
 
 pytestmark = pytest.mark.kernel
 
@@ -74,7 +74,7 @@ def test_a_step_of_the_potts_model_looks_one_cell_away(rng):
 def test_a_line_is_a_halo_only_between_different_classes(right, expected):
     labels = np.tile([0] * 5 + [1] + [right] * 5, (7, 1))
     beliefs = (labels == np.arange(3)[:, None, None]).astype(np.float32)
-    np.testing.assert_array_equal(find_halos(beliefs)[1, :, 5], expected)
+    np.testing.assert_array_equal(find_halos(beliefs, 2)[1, :, 5], expected)
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.integers(1, 20))

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
-from ._features.catalogue import MAX_SCALES, check_names_state, feature_names
+from ._features.catalogue import MAX_SCALES, feature_names
+from ._features.pyramid import LATTICE
 from ._images import ImageEstimator, Planes
 from ._images.tiles import Place, map_tiles, stitch
-from ._segmentation import examples, labelling
-from ._segmentation.cells import CELL, finest
-from ._segmentation.discriminant import MAX_KINDS, Discriminant, Model
+from ._segmentation import pixel_training, pixels, region_training, regions
+from ._segmentation.examples import Examples
 from ._segmentation.marks import MAX_CLASSES, MAX_LABEL, Marks, read_box
-from ._segmentation.training import train
-from ._utils.checks import check_array_state, check_flag, check_integer, check_number
-from ._utils.parallel import count_workers, map_in_order
+from ._segmentation.pixels import PixelModel
+from ._segmentation.regions import RegionModel, Settings
+from ._segmentation.state import check_pixel_model, check_region_model
+from ._utils.checks import check_array_state, check_flag, check_integer, check_number, check_option
 
 SMOOTHNESS_RANGE = (0.1, 10)
 MAX_ROUNDS = 20
@@ -28,22 +28,24 @@ LEAST_SIDE = 3
 class TextureSegmenter(ImageEstimator):
     """Label every pixel by its texture, from a few marks or from whole example images.
 
-    A linear discriminant on local `TextureFeatures` learns from the marks, and then from the
-    regions that grow from them. A Potts model joins its votes into regions, whose edges are placed
-    on finer features and at last on single pixels. Nothing in it is random.
+    The marks choose between two models. If the classes are wide regions, a linear discriminant on
+    local `TextureFeatures` votes, and a Potts model joins the votes. If they are thin or small, as
+    cracks and grains are, a small network labels each pixel from filters at many scales, and a
+    second one corrects its map. The same input always gives the same model.
 
     Parameters
     ----------
     smoothness : float or "auto", default="auto"
-        The price of a boundary, from 0.1 to 10. Lower it to keep small or thin regions, and raise
-        it for coarse or uneven textures. ``"auto"`` is 1, or as little as 0.25 if the marks lie on
-        regions that 1 would wipe out.
+        From 0.1 to 10. Lower it to keep small or thin regions, and raise it if the map is speckled.
+        ``"auto"`` is 1, and leaves the rest to the marks.
+    zero_is_class : bool, default=False
+        For full masks whose background is 0. Then only masked marks are unlabelled.
     n_rounds : int, default=2
-        How many times to learn again from the regions that touch the marks. 0 uses the marks alone.
+        For wide regions: how many times to learn again from those that touch the marks.
     n_scales : int, default=4
         From 1 to 5, as in `TextureFeatures`.
     rotation_invariant : bool, default=False
-        Leave out the features that change when a texture is turned.
+        Leave out the features that change when a texture is rotated.
     channel_axis : int, default=-1
         -1 for ``(n, H, W, C)`` arrays, and 1 for ``(n, C, H, W)``.
     image_shape : tuple of int, optional
@@ -59,16 +61,21 @@ class TextureSegmenter(ImageEstimator):
         The labels in the marks, or those of the example images, sorted.
     labels_ : ndarray of shape (n_classes,)
         Each class's value in the maps: its own label after marks, and 1 to n after examples.
+    method_ : {"regions", "pixels"}
+        The model that the marks chose.
     smoothness_ : float
         The smoothness in use.
     feature_names_ : ndarray of str
-    kind_classes_ : ndarray of shape (n_kinds,)
-        A class whose marks lie on unlike textures has several kinds. This is each kind's place in
-        `classes_`.
-    coef_, intercept_ : ndarray of shape (n_kinds, n_features) and (n_kinds,)
-        The discriminant that finds regions.
+    coef_, intercept_ : ndarray of shape (n_rows, n_features) and (n_rows,)
+        The discriminant that finds wide regions.
     edge_coef_, edge_intercept_ : ndarray
         The one that places their edges, on the features of scale 0.
+    kind_classes_ : ndarray of shape (n_rows,)
+        Each row's place in `classes_`. A class whose marks lie on unlike textures has several rows.
+    slope_limits_, settings_ : ndarray and dict
+        The other numbers of the model for regions.
+    networks_ : dict of ndarray
+        The weights of the model for pixels. It is empty if that was not chosen.
     n_channels_ : int
         Channels of the training images. With 1, colour images are read as their luminance.
     peak_range_ : tuple of float
@@ -132,25 +139,26 @@ class TextureSegmenter(ImageEstimator):
         images = self._open(X, reset=True)
         marks = Marks(y, len(images), self.zero_is_class)
         shapes = self._fit_images(images, _shapes)
-        windows, labels = examples.find_windows(marks, shapes)
-        classes = labels - marks.offset if marks.names is None else marks.names
+        examples = Examples(
+            marks, shapes, partial(self._planes_of, images), self.n_jobs, self.verbose
+        )
+        labels = examples.labels - marks.offset
+        self.classes_ = labels if marks.names is None else marks.names
+        self.labels_ = labels.astype(np.min_scalar_type(labels[-1]))
+        self.smoothness_ = 1.0 if isinstance(self.smoothness, str) else float(self.smoothness)
         names = feature_names(self.n_scales, self.n_channels_, self.rotation_invariant)
+        model, suffices = region_training.train(
+            examples, names, self.n_channels_, self.classes_, self.n_rounds, self.smoothness_
+        )
+        self.method_, self.networks_ = "regions" if suffices else "pixels", {}
+        if not suffices:
+            finer = pixel_training.train(examples, self.n_scales, self.rotation_invariant)
+            self.networks_ = finer._asdict()
 
-        open_image = partial(self._planes_of, images)
-        tasks = examples.make_tasks(windows, labels, marks, open_image)
-        n_workers = count_workers(self.n_jobs, len(windows))
-        described = map_in_order(partial(examples.describe, names), tasks, n_workers)
-        if self.verbose:
-            described = tqdm(described, unit="window")
-        smoothness = None if isinstance(self.smoothness, str) else float(self.smoothness)
-        model = train(described, names, self.n_channels_, classes, self.n_rounds, smoothness)
-        self.smoothness_ = model.smoothness
-
-        labels = labels - marks.offset
-        self.classes_, self.labels_ = classes, labels.astype(np.min_scalar_type(labels[-1]))
-        self.feature_names_, self.kind_classes_ = names, model.kind_classes
-        self.edge_coef_, self.edge_intercept_ = model.edges
-        self.coef_, self.intercept_ = model.regions
+        self.feature_names_, self.kind_classes_ = names, model.row_classes
+        self.coef_, self.intercept_ = model.regions[:, :-1], model.regions[:, -1]
+        self.edge_coef_, self.edge_intercept_ = model.edges[:, :-1], model.edges[:, -1]
+        self.slope_limits_, self.settings_ = model.slope_limits, model.settings._asdict()
         return self
 
     def predict(self, X: Any) -> np.ndarray | list[np.ndarray]:
@@ -158,13 +166,14 @@ class TextureSegmenter(ImageEstimator):
 
         It is an (n_images, H, W) array if the images have one size, and a list if not.
         """
+        self._check_fitted()
         return stitch(self._label(X, self.labels_))
 
     def predict_proba(self, X: Any) -> np.ndarray | list[np.ndarray]:
         """Like `predict`, with float32 (H, W, n_classes) maps. They are all 0 at masked pixels.
 
-        The largest is that of the predicted class. It is lowest at edges, and where a pixel has
-        its label from its surroundings, against its own texture.
+        The largest is that of the predicted class. After full masks they are calibrated. After
+        strokes, use them only to find the doubtful places.
         """
         return stitch(self._label(X, None))
 
@@ -201,21 +210,28 @@ class TextureSegmenter(ImageEstimator):
     def _label(self, X: Any, labels: np.ndarray | None) -> Iterator[tuple[Place, np.ndarray]]:
         """Each tile's place and result, in order."""
         batches = self._iter_planes(self._open(X, reset=False))
-        model = Model(
-            self.feature_names_,
-            Discriminant(self.coef_, self.intercept_),
-            Discriminant(self.edge_coef_, self.edge_intercept_),
-            self.kind_classes_,
-            float(self.smoothness_),
-        )
+        if self.method_ == "pixels":
+            labeller = pixels.labeller(PixelModel(**self.networks_), self.smoothness_, labels)
+        else:
+            labeller = regions.labeller(self._region_model(), self.smoothness_, labels)
         return map_tiles(
-            partial(labelling.label_tile, model, labels),
+            labeller,
             (planes for planes in batches if len(_shapes(planes))),
-            side=labelling.tile_side(len(self.labels_)),
-            halo=labelling.reach(self.smoothness_),
-            lattice=CELL,
+            side=labeller.side,
+            halo=labeller.reach,
+            lattice=LATTICE,
             n_jobs=self.n_jobs,
             verbose=self.verbose,
+        )
+
+    def _region_model(self) -> RegionModel:
+        return RegionModel(
+            self.feature_names_,
+            np.column_stack([self.coef_, self.intercept_]),
+            np.column_stack([self.edge_coef_, self.edge_intercept_]),
+            self.kind_classes_,
+            self.slope_limits_,
+            Settings(**self.settings_),
         )
 
     def _check_fitted(self) -> None:
@@ -226,34 +242,31 @@ class TextureSegmenter(ImageEstimator):
             check_number('smoothness, if not "auto",', self.smoothness, *SMOOTHNESS_RANGE)
         check_integer("n_rounds", self.n_rounds, 0, MAX_ROUNDS)
         check_integer("n_scales", self.n_scales, 1, MAX_SCALES)
+        check_flag("zero_is_class", self.zero_is_class)
         check_flag("rotation_invariant", self.rotation_invariant)
 
     def _migrate(self, version: int) -> None:
         self.zero_is_class = False
+        if hasattr(self, "coef_"):  # Format 1 had regions only, and left these numbers to the code.
+            n_slopes = len(regions.slope_columns(self.feature_names_, self.n_channels_))
+            self.slope_limits_ = np.full((len(self.coef_), n_slopes), 2.0)  # No slope passes 1.
+            values = 0.1, 0.2, 0.25, 4.0, 2.5, 3.0, 2.0, 12, 8, 3.0, 2, 2, 4.0, 0.7, 1.5, 0.005, 4.0
+            self.settings_ = Settings._make(values)._asdict()
+            self.method_, self.networks_ = "regions", {}
 
     def _check_state(self) -> None:
         super()._check_state()
         check_number("smoothness_", self.smoothness_, *SMOOTHNESS_RANGE)
-        check_names_state(self.feature_names_, self.n_channels_)
         check_array_state("classes_", self.classes_, "biufUS", (None,))
         n_classes = len(self.classes_)
         check_integer("The number of classes", n_classes, 2, MAX_CLASSES)
         check_array_state("labels_", self.labels_, "u", (n_classes,))
         if not (np.diff([-1, *self.labels_.tolist(), MAX_LABEL + 1]) > 0).all():
-            raise ValueError("labels_ must be positive and ascending.")
-        check_array_state("kind_classes_", self.kind_classes_, "i", (None,))
-        n_kinds = len(self.kind_classes_)
-        check_integer("The number of kinds", n_kinds, n_classes, MAX_KINDS * n_classes)
-        steps = np.diff(self.kind_classes_)
-        ends = self.kind_classes_[[0, -1]].tolist()
-        if ends != [0, n_classes - 1] or not np.isin(steps, (0, 1)).all():
-            raise ValueError("kind_classes_ must go through the classes in order.")
-        for prefix, names in (
-            ("", self.feature_names_),
-            ("edge_", finest(self.feature_names_, self.n_channels_)),
-        ):
-            for name, shape in (("coef_", (n_kinds, len(names))), ("intercept_", (n_kinds,))):
-                check_array_state(prefix + name, getattr(self, prefix + name), "f", shape)
+            raise ValueError("labels_ must be ascending.")
+        check_option("method_", self.method_, ("regions", "pixels"))
+        check_region_model(self._region_model(), n_classes, self.n_channels_)
+        if self.method_ == "pixels":
+            check_pixel_model(PixelModel(**self.networks_), n_classes, self.n_channels_)
 
 
 def _shapes(planes: Planes) -> np.ndarray:

@@ -80,7 +80,7 @@ def fit_network(
             / (np.sqrt(square) + 1e-6)
         )
 
-    slopes = hidden[:, :-1] * gain
+    slopes = hidden[:, :-1] * gain * rows.any(axis=0)  # An input of 0 has taught nothing.
     return Network(
         np.column_stack([slopes, hidden[:, -1] - slopes @ centre]).astype("f4"), output.copy()
     )

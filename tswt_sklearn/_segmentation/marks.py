@@ -7,7 +7,6 @@ import numpy as np
 
 from .._images import IMAGE_SUFFIXES
 from .._images.tiles import Box
-from .cells import CELL
 
 MAX_CLASSES = 255
 MAX_LABEL = 2**32 - 1
@@ -89,15 +88,6 @@ def check_class_count(n_classes: int) -> None:
             f"y has over {MAX_CLASSES} classes, which is the limit. Give all regions of one "
             "texture the same label."
         )
-
-
-def count_in_cells(is_marked: np.ndarray) -> np.ndarray:
-    """The number of true pixels in each large cell."""
-    height, width = is_marked.shape
-    padded = np.zeros((height + -height % CELL, width + -width % CELL), np.uint8)
-    padded[:height, :width] = is_marked
-    rows = padded.reshape(-1, CELL, padded.shape[1]).sum(axis=1, dtype=np.uint8)
-    return np.einsum("ijk->ij", rows.reshape(len(rows), -1, CELL))
 
 
 def _encode(y: Any) -> tuple[np.ndarray, np.ndarray]:

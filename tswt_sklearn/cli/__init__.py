@@ -1,9 +1,5 @@
 """The `tswt` command. Commands import the library when they run, so that help comes at once."""
 
-import io
-import os
-import signal
-import sys
 import warnings
 from typing import Any
 
@@ -11,8 +7,10 @@ import click
 
 from .evaluate import evaluate
 from .features import features
+from .inspect import inspect
 from .paper import demo, reproduce
 from .predict import predict
+from .process import run
 from .segment import segment
 from .train import train
 
@@ -31,7 +29,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[demo, evaluate, train, predict, features, segment, reproduce],
+    commands=[demo, evaluate, train, predict, features, segment, inspect, reproduce],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="tswt-sklearn")
@@ -49,14 +47,5 @@ def tswt() -> None:
     """
 
 
-def _interrupt(*_: Any) -> None:
-    # A KeyboardInterrupt would be swallowed, or shown as a traceback, inside an import or LLVM.
-    os.write(2, b"\nInterrupted.\n")
-    os._exit(130)
-
-
 def main() -> None:
-    signal.signal(signal.SIGINT, _interrupt)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # File names go out as they are, in any locale.
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    tswt(prog_name="tswt")
+    run(tswt)
