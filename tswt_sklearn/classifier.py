@@ -14,8 +14,10 @@ from sklearn.utils import column_or_1d, gen_batches
 from ._classification.description import describe
 from ._classification.heads import Head, check_head_state
 from ._classification.prediction import Judge
+from ._classification.second_look import look_again
 from ._classification.training import Plan, bands_need_describing, train
 from ._images import ImageEstimator
+from ._kernels.texture_outliers import N_MEASURES
 from ._models.whitening import BATCH
 from ._utils.checks import check_array_state, check_integer, check_labels
 
@@ -123,8 +125,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
 
         It is a p-value: about 1% of images like the training images fall under 0.01.
         """
-        self._check_familiarity()
         judge = self._judge()
+        if not knows_familiarity(self):
+            raise ValueError("This model is from a release without familiarity. Fit it again.")
         return self._describe_images(X, partial(describe, judge.recipe), judge.verdicts)[
             "familiarity"
         ].copy()
@@ -165,6 +168,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         """Record the fitted state. The result judges the rows of `records`."""
         self.classes_, y = np.unique(labels, return_inverse=True)
         judge, self.rotation_weight_ = train(records, y, groups, plan, self.n_channels_)
+        self.outlier_limits_ = judge.outlier_limits
         self.__dict__.update(judge.head.state())
         self.grey_model_ = judge.grey_head.state() if judge.grey_head else None
         parts = (records["rows"][part, 0] for part in gen_batches(len(y), BATCH))
@@ -174,25 +178,22 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     def _judge(self) -> Judge:
         self._check_fitted()
         grey_head = Head.from_state(self.grey_model_) if self.grey_model_ else None
-        return Judge.of(Head.from_state(vars(self)), grey_head, self.n_channels_)
+        return Judge.of(
+            Head.from_state(vars(self)), grey_head, self.outlier_limits_, self.n_channels_
+        )
 
     def _verdicts(self, X: Any) -> np.ndarray:
-        judge = self._judge()
-        return self._describe_images(X, partial(describe, judge.recipe), judge.verdicts)
-
-    def _check_familiarity(self) -> None:
-        if self._judge().head.model.doubt is None:
-            raise ValueError(
-                "This model is from an earlier release, and did not record what is familiar. "
-                "Fit it again."
-            )
+        judge, images = self._judge(), self._open(X, reset=False)
+        verdicts = self._describe_images(images, partial(describe, judge.recipe), judge.verdicts)
+        return look_again(judge, verdicts, images, range(len(images)), self.n_jobs)
 
     def _migrate(self, version: int) -> None:
         if hasattr(self, "coefficients_"):
             # Format 1 left the first three to the code, and had no use for the others.
             self.lift_, self.kernel_offset_, self.kernel_rounding_ = 0.5, 0.1, 0.01
             self.unit_, self.n_usual_landmarks_, self.doubt_, self.grey_model_ = 1.0, 1, None, None
-            self.rotation_weight_ = float(self.rotation_invariant)
+            self.intercepts_, self.class_strangeness_ = np.zeros((2, len(self.classes_)))
+            self.rotation_weight_, self.outlier_limits_ = float(self.rotation_invariant), None
 
     def _check_state(self) -> None:
         super()._check_state()
@@ -200,8 +201,24 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         check_head_state(vars(self), self.n_channels_, len(self.classes_))
         if self.grey_model_ is not None:
             check_head_state(self.grey_model_, 1, len(self.classes_))
+        if self.outlier_limits_ is not None:
+            shape = (len(self.classes_), N_MEASURES)
+            check_array_state("outlier_limits_", self.outlier_limits_, "f", shape)
         width = self.landmarks_.shape[1]
         check_array_state("embeddings_", self.embeddings_, "f", (None, width))
+
+
+def knows_familiarity(model: Any) -> bool:
+    """Whether it is a fitted `TextureClassifier`, and not one from a file of format 1."""
+    return isinstance(model, TextureClassifier) and getattr(model, "doubt_", None) is not None
+
+
+def probabilities_and_familiarity(
+    model: TextureClassifier, X: Any
+) -> tuple[np.ndarray, np.ndarray]:
+    """Both from one pass over the images."""
+    verdicts = model._verdicts(X)
+    return softmax(verdicts["scores"], axis=1), verdicts["familiarity"]
 
 
 def held_out_probabilities(
@@ -216,12 +233,13 @@ def held_out_probabilities(
     The columns are the sorted classes of `y`. Rows that no split holds out are 0.
     """
     model, classes = clone(model), np.unique(y)
-    records, plan = model._describe_views(X, len(y))
+    images = model._open(X, reset=True)
+    records, plan = model._describe_views(images, len(y))
     out = np.zeros((len(y), len(classes)))
     for kept, test in splits:
         part = None if groups is None else np.asarray(groups)[kept]
-        verdicts = model._train(records[kept], plan, y[kept], part).verdicts(
-            records["rows"][test, 0]
-        )
+        judge = model._train(records[kept], plan, y[kept], part)
+        verdicts = judge.verdicts(np.hstack([records["rows"][test, 0], records["outliers"][test]]))
+        verdicts = look_again(model._judge(), verdicts, images, test, model.n_jobs)
         out[np.ix_(test, np.searchsorted(classes, model.classes_))] = softmax(verdicts["scores"], 1)
     return out

@@ -16,7 +16,7 @@ from .._kernels.texture_flow import FLOW_MAPS, N_BLOCK_SIZES, N_FLOW_SCALES
 MAX_BANDS = 16  # More are too slow to describe one by one, and have only their tints.
 LEAST_POSITIONS = 500  # A scale with fewer in the usual image adds more noise than it tells.
 LEAST_BLOCKS = 30  # The same for a size of block.
-LEAST_SCALES_FOR_EXTREMES = 4
+MANY_SCALES = 4  # With fewer, extremes over the scales add only noise.
 
 
 class Recipe(NamedTuple):
@@ -26,6 +26,7 @@ class Recipe(NamedTuple):
     n_scales: int = MAX_SCALES
     has_flow: bool = True
     has_bands: bool = False
+    first_flow_scale: int = 0  # Before it, the flow's columns mean nothing.
 
 
 class Column(NamedTuple):
@@ -51,7 +52,7 @@ class Picker(NamedTuple):
 @lru_cache(maxsize=16)
 def columns(recipe: Recipe) -> dict[str, Column]:
     """Every column that a recipe gives, by its name."""
-    n_channels, n_scales, has_flow, has_bands = recipe
+    n_channels, n_scales, has_flow, has_bands, _ = recipe
     found = {
         name: Column(feature, scale, "grey" if channel is None else "tint", (place,))
         for name, (feature, scale, channel, place) in catalogue(n_channels).items()
@@ -68,7 +69,7 @@ def columns(recipe: Recipe) -> dict[str, Column]:
         for feature, *_ in grey:
             found[f"s{scale}_band{band}_{feature.name}"] = Column(feature, scale, "band", (place,))
             place += 1
-    for scale in range(LEAST_SCALES_FOR_EXTREMES - 1, n_scales):
+    for scale in range(MANY_SCALES - 1, n_scales):
         for kind in ("most", "least"):
             for feature, _, _, (first,) in grey:
                 places = tuple(range(first, (scale + 1) * width, width))
@@ -81,6 +82,7 @@ def choose_names(
 ) -> np.ndarray:
     """The features that suit images with so many positions at each scale, and so many blocks."""
     last = max(2, int(sum(positions >= LEAST_POSITIONS))) - 1
+    is_large = last + 1 >= MANY_SCALES
     sizes = {
         (scale, f"flow{2 << size}") for scale, size in np.argwhere(blocks >= LEAST_BLOCKS).tolist()
     }
@@ -89,7 +91,8 @@ def choose_names(
         if scale > last or feature.is_tilt_sensitive or feature.has_direction > has_directions:
             return False
         if kind == "flow":
-            return (scale, feature.name.partition("_")[0]) in sizes
+            # In a large image, the finest flow takes long and adds nothing.
+            return scale >= is_large and (scale, feature.name.partition("_")[0]) in sizes
         if kind in ("tint", "band"):
             return True
         return not recipe.has_bands and (kind == "grey" or scale == last)
@@ -128,7 +131,8 @@ def picker(names: np.ndarray, recipe: Recipe) -> Picker:
 @lru_cache(maxsize=32)
 def _least_recipe(content: bytes, dtype: np.dtype, n_channels: int) -> Recipe:
     _, scales, kinds, _ = zip(*look_up(np.frombuffer(content, dtype), n_channels), strict=True)
-    return Recipe(n_channels, 1 + max(scales), "flow" in kinds, "band" in kinds)
+    flows = [scale for scale, kind in zip(scales, kinds, strict=True) if kind == "flow"]
+    return Recipe(n_channels, 1 + max(scales), bool(flows), "band" in kinds, min(flows, default=0))
 
 
 @lru_cache(maxsize=32)

@@ -20,7 +20,9 @@ class Head(NamedTuple):
     model: KernelClassifier
 
     def state(self) -> dict[str, Any]:
-        whitening, unit, kernel, landmarks, n_usual, coefficients, doubt = self.model
+        whitening, unit, kernel, landmarks, n_usual, coefficients, intercepts, offsets, doubt = (
+            self.model
+        )
         return {
             "feature_names_": self.names,
             "centre_": whitening.centre,
@@ -32,6 +34,8 @@ class Head(NamedTuple):
             "landmarks_": landmarks,
             "n_usual_landmarks_": n_usual,
             "coefficients_": coefficients,
+            "intercepts_": intercepts,
+            "class_strangeness_": offsets,
             "doubt_": None if doubt is None else np.array(doubt),
         }
 
@@ -44,6 +48,8 @@ class Head(NamedTuple):
             state["landmarks_"],
             state["n_usual_landmarks_"],
             state["coefficients_"],
+            state["intercepts_"],
+            state["class_strangeness_"],
             None if state["doubt_"] is None else Doubt(*state["doubt_"]),
         )
         return cls(state["feature_names_"], model)
@@ -59,6 +65,8 @@ def check_head_state(state: Mapping[str, Any], n_channels: int, n_classes: int) 
     check_array_state("landmarks_", state["landmarks_"], "f", (None, width + 1))
     n_landmarks = len(state["landmarks_"])
     check_array_state("coefficients_", state["coefficients_"], "f", (n_landmarks, n_classes))
+    for name in ("intercepts_", "class_strangeness_"):
+        check_array_state(name, state[name], "f", (n_classes,))
     check_integer("n_usual_landmarks_", state["n_usual_landmarks_"], 1, n_landmarks)
     for name in ("lift_", "unit_", "kernel_offset_", "kernel_rounding_"):
         check_number(name, state[name], 0)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._kernels.texture_outliers import N_MEASURES
 from .columns import Recipe, is_grey, least_recipe, picker
 from .heads import Head
 
@@ -11,22 +12,26 @@ from .heads import Head
 class Judge(NamedTuple):
     head: Head
     grey_head: Head | None  # for grey images, if `head` learnt from colour
+    outlier_limits: np.ndarray | None  # (n_classes, N_MEASURES): the most in the training images
     recipe: Recipe  # of the rows that it is given
 
     @classmethod
-    def of(cls, head: Head, grey_head: Head | None, n_channels: int) -> "Judge":
+    def of(
+        cls, head: Head, grey_head: Head | None, limits: np.ndarray | None, n_channels: int
+    ) -> "Judge":
         """With the quickest recipe that serves both heads."""
         names = np.concatenate([head.names, grey_head.names]) if grey_head else head.names
-        return cls(head, grey_head, least_recipe(names, n_channels))
+        return cls(head, grey_head, limits, least_recipe(names, n_channels))
 
     def head_for(self, row: np.ndarray) -> Head:
         return self.grey_head if self.grey_head and is_grey(row, self.recipe) else self.head
 
     def verdicts(self, rows: np.ndarray) -> np.ndarray:
-        """For each row: its class ``scores``, ``strangeness`` and ``familiarity``."""
+        """For each row: its class ``scores``, ``strangeness``, ``familiarity``, ``outliers``."""
         n_classes = self.head.model.coefficients.shape[1]
         fields = [("scores", "f8", (n_classes,)), ("strangeness", "f8"), ("familiarity", "f8")]
-        out = np.ones(len(rows), fields)
+        out = np.ones(len(rows), [*fields, ("outliers", "f8", (N_MEASURES,))])
+        out["outliers"] = rows[:, -N_MEASURES:]
         parts: list[tuple[Head, slice | np.ndarray]] = [(self.head, slice(None))]
         if self.grey_head and (grey := is_grey(rows, self.recipe)).any():
             parts = [(self.head, ~grey), (self.grey_head, grey)]

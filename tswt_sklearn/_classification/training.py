@@ -19,22 +19,25 @@ from .._models.calibration import (
     run_trial,
 )
 from .._models.classification import Roles, Samples, fit_variants
-from .._models.familiarity import fit_doubt
+from .._models.familiarity import fit_class_offsets, fit_doubt
 from .._models.kernel_ridge import RIDGE
 from .columns import MAX_BANDS, Recipe, choose_names, is_grey, look_up, picker
-from .description import describe_views
+from .description import DEGRADATIONS, describe_views
 from .heads import Head
 from .prediction import Judge
+from .rotation import free_angle_log_odds, twin_log_odds
 
 MAX_LANDMARKS = 3000
 MAX_COLUMNS_OF_BANDS = 384  # It keeps a model of any number of bands under 20 MB.
-CAST = ROTATION + 1
+DEGRADED, CAST = ROTATION + 1, ROTATION + 2
 # With the image itself, these cover the half circle evenly. `ROTATIONS` need only an eighth of it.
 ALL_ROTATIONS = tuple((ROTATION, 1.0, degrees) for degrees in (45.0, 90.0, 135.0))
-ALTERED_RIDGE = 0.04  # A zoomed or tinted copy is less surely of its class.
+ALTERED_RIDGE = 0.04  # A zoomed, degraded or tinted copy is less surely of its class.
 QUARTER_WEIGHT = 0.5
 EVIDENCE = 0.3  # Below 1, so that a few held-out images blend the choices rather than pick one.
 LEAST_WEIGHT = 0.1  # A choice with less is not worth its time.
+NEARING = 0.6  # Standard deviations that strangeness falls by, with e times the training images.
+UNTRIED_TEMPERATURE = 0.09  # Rather too high, for when nothing can be held out.
 OWN_TEXTURE = 0.4  # A tint's share of the contrast: under 0.3 in photographs, 0.5 if unrelated.
 
 
@@ -50,6 +53,7 @@ class Plan(NamedTuple):
 
     def types(self, n_views: int) -> np.ndarray:
         types = view_types(*self._views())
+        types = np.append(types, [DEGRADED] * len(DEGRADATIONS))[:n_views]
         return np.pad(types, (0, n_views - len(types)), constant_values=CAST)
 
     def _room(self) -> float:
@@ -104,41 +108,31 @@ def train(
         roles = _roles(types, 1.0)
         turned = run_trial(samples, folds, roles._replace(variants=roles.variants[:1]))
         gain = losses[0] - fit_temperature(turned.scores[0], turned.y)[1]
-        rotation = expit(_free_angle_log_odds(rows[:, 0], recipe) + EVIDENCE * gain)
+        hint = free_angle_log_odds(rows[:, 0], recipe) + twin_log_odds(samples, names, n_channels)
+        rotation = expit(hint + EVIDENCE * gain)
         rotation = float(rotation * (rotation > LEAST_WEIGHT))
     roles = _roles(types, rotation)
     roles, weights = roles._replace(variants=roles.variants[weights > 0]), weights[weights > 0]
     head = _fit_head(names, samples, folds, roles, weights)
+    limits = np.zeros((y.max() + 1, records["outliers"].shape[1]))
+    np.maximum.at(limits, y, records["outliers"])
     if n_channels not in (3, 4) or _has_grey_class(is_grey(rows[:, 0], recipe), y):
-        return Judge(head, None, recipe), rotation
+        return Judge(head, None, limits, recipe), rotation
     roles = roles._replace(variants=roles.variants & (types != CAST))
     grey_head = _fit_head(*samples_for(Recipe(1)), folds, roles, weights)
-    return Judge(head, grey_head, recipe), rotation
+    return Judge(head, grey_head, limits, recipe), rotation
 
 
 def _roles(types: np.ndarray, rotation: float) -> Roles:
     """`rotation` runs from 0, where a rotated copy says nothing, to 1, where it is as any image."""
-    is_rotated, turned = types == ROTATION, max(0.0, 2 * rotation - 1)
+    is_rotated, turned = types == ROTATION, max(0.0, 2 * rotation - 1) ** 2
     whitens = np.select([types == WHOLE, types == QUARTER, is_rotated], [1, QUARTER_WEIGHT, turned])
-    ridges = np.where((types == ZOOM) | (types == CAST), ALTERED_RIDGE, RIDGE)
-    ridges[is_rotated] /= max(rotation, LEAST_WEIGHT) ** 2
+    ridges = np.where(np.isin(types, (ZOOM, DEGRADED, CAST)), ALTERED_RIDGE, RIDGE)
+    ridges[is_rotated] /= max(rotation, LEAST_WEIGHT) ** 3
     # Zooms mislead where size tells classes apart, and quarters where a class is a small mark.
     variants = [types >= 0, *(types != kind for kind in (ZOOM, QUARTER) if kind in types)]
     used = ~is_rotated | (rotation > 0)
     return Roles(whitens, ridges, used & variants, (types == WHOLE) | (is_rotated & (turned > 0)))
-
-
-def _free_angle_log_odds(rows: np.ndarray, recipe: Recipe) -> float:
-    """That the images lie at any angle, against that their edges keep to the rows and columns.
-
-    It needs no labels, so it speaks even with one image a class. It is only a hint, and is capped.
-    """
-    cos, sin = picker(np.array(["s1_edge_cos2", "s1_edge_sin2"]), recipe)(rows).T
-    squares = cos**2 + sin**2 + 1e-12
-    # Rayleigh's test, of four times the angle.
-    z = np.sum((cos**2 - sin**2) / np.sqrt(squares)) / np.sqrt(squares.sum() / 2)
-    aligned = 0.5 * np.sqrt(len(rows))  # What photographs of upright things give.
-    return float(np.clip(aligned * (aligned / 2 - z), -1.2, 1.2))
 
 
 def _has_grey_class(are_grey: np.ndarray, y: np.ndarray) -> bool:
@@ -150,12 +144,25 @@ def _fit_head(
     names: np.ndarray, samples: Samples, folds: Folds, roles: Roles, weights: np.ndarray
 ) -> Head:
     trial = run_trial(samples, folds, roles)
-    doubt = fit_doubt(trial.strangeness if folds else _strangeness_without_folds(samples, roles))
-    scores = np.tensordot(weights, trial.scores, 1) * doubt.trust_at(trial.strangeness)[:, None]
-    temperature = fit_temperature(scores, trial.y)[0]
-    columns, model = fit_variants(samples, classes_in_turn(samples.y)[0], roles, MAX_LANDMARKS)
-    coefficients = np.tensordot(weights, model.coefficients, 1) / temperature
-    return Head(names[columns], model._replace(coefficients=coefficients, doubt=doubt))
+    scores, y = np.tensordot(weights, trial.scores, 1), samples.y
+    columns, model = fit_variants(samples, classes_in_turn(y)[0], roles, MAX_LANDMARKS)
+    if folds:
+        temperature = fit_temperature(scores, trial.y)[0]
+        offsets, strangeness = fit_class_offsets(
+            trial.strangeness, trial.y, scores.argmax(axis=1), scores.shape[1]
+        )
+        growth = min(len(y), MAX_LANDMARKS) / np.mean([len(kept) for kept, _ in folds])
+        doubt = fit_doubt(strangeness - NEARING * strangeness.std() * np.log(growth))
+    else:
+        temperature, offsets = UNTRIED_TEMPERATURE, model.offsets
+        doubt = fit_doubt(_strangeness_without_folds(samples, roles), are_strangers=True)
+    model = model._replace(
+        coefficients=np.tensordot(weights, model.coefficients, 1) / temperature,
+        intercepts=model.intercepts / temperature,
+        offsets=offsets,
+        doubt=doubt,
+    )
+    return Head(names[columns], model)
 
 
 def _strangeness_without_folds(samples: Samples, roles: Roles) -> np.ndarray:

@@ -39,10 +39,13 @@ Fields = tuple[Vector, Vector, Vector, Vector, Vector]
 add = accumulator(FLOW_MAPS)
 
 
-def sum_flow(planes: np.ndarray, row_edges: np.ndarray, column_edges: np.ndarray) -> np.ndarray:
+def sum_flow(
+    planes: np.ndarray, row_edges: np.ndarray, column_edges: np.ndarray, first_scale: int = 0
+) -> np.ndarray:
     """Sums as (n, rows, columns, scales, block sizes, maps), of the first of (n, P, H, W) `planes`.
 
-    The arguments are as for `sum_maps`. A block belongs to the cell that holds its middle.
+    The arguments are as for `sum_maps`. A block belongs to the cell that holds its middle. Scales
+    before `first_scale` stay 0.
     """
     n_images, _, height, width = planes.shape
     grid = (row_edges.shape[1] - 1, column_edges.shape[1] - 1)
@@ -51,7 +54,7 @@ def sum_flow(planes: np.ndarray, row_edges: np.ndarray, column_edges: np.ndarray
     grey = np.zeros((height, width + 3 * LANES), np.float32)
     fields = np.zeros((N_FIELDS, height // 2, width // 2 + 3 * LANES), np.float32)
     sums = np.empty(N_FLOW_MAPS * LANES, np.float32)
-    _sum_flow(planes, row_edges, column_edges, grey, fields, sums, out)
+    _sum_flow(planes, row_edges, column_edges, first_scale, grey, fields, sums, out)
     return out
 
 
@@ -187,6 +190,7 @@ def _sum_flow(
     planes: np.ndarray,
     row_edges: np.ndarray,
     column_edges: np.ndarray,
+    first_scale: int,
     grey: np.ndarray,
     fields: np.ndarray,
     sums: np.ndarray,
@@ -203,6 +207,8 @@ def _sum_flow(
         for scale in range(N_FLOW_SCALES):
             if scale:
                 _halve(grey, 0, grey.shape[1], height >> scale, width >> scale)
+            if scale < first_scale:
+                continue
             n_rows, n_columns = ((height >> scale) - 1) // 2, ((width >> scale) - 1) // 2
             _first_blocks(grey, fields, n_rows, n_columns)
             for size in range(N_BLOCK_SIZES):

@@ -21,6 +21,8 @@ from .texture_pyramid import (
 from .texture_regions import ROOM, read_regions, smooth_regions, sum_regions
 from .vector import LANES, item, load, opaque, store, transpose, where_above
 
+GOLDEN = 40503  # 0.618 of 0x10000. Rows that are chosen by its multiples fall in with no period.
+
 
 def n_maps(n_planes: int) -> int:
     """The length of a cell's sums. Colour has spare room at the end, for whole vectors."""
@@ -28,16 +30,21 @@ def n_maps(n_planes: int) -> int:
 
 
 def sum_maps(
-    planes: np.ndarray, row_edges: np.ndarray, column_edges: np.ndarray, n_scales: int
+    planes: np.ndarray,
+    row_edges: np.ndarray,
+    column_edges: np.ndarray,
+    n_scales: int,
+    share: float = 1.0,
 ) -> np.ndarray:
     """Sums as (n, rows, columns, n_scales, n_maps), of (n, P, H, W) float32 `planes`.
 
     NaN in an image's first plane hides a pixel. The edges are (n, rows + 1) and (n, columns + 1),
-    ascending; they may lie outside the planes.
+    ascending; they may lie outside the planes. Scales 0 and 1, which take most of the time, count
+    only this `share` of their rows.
     """
     grid = (row_edges.shape[1] - 1, column_edges.shape[1] - 1)
     out = np.zeros((len(planes), *grid, n_scales, n_maps(planes.shape[1])), np.float32)
-    _sum_maps(planes, row_edges, column_edges, None, _scratch(planes), out)
+    _sum_maps(planes, row_edges, column_edges, None, share, _scratch(planes), out)
     return out
 
 
@@ -51,7 +58,7 @@ def sum_region_maps(
     """
     out = np.zeros((1, 1, n_regions, n_scales, n_maps(planes.shape[1])), np.float32)
     rows, columns = (np.array([[span.start, span.stop]], np.int64) for span in box)
-    _sum_maps(planes, rows, columns, regions, _scratch(planes), out)
+    _sum_maps(planes, rows, columns, regions, 1.0, _scratch(planes), out)
     return out[0, 0]
 
 
@@ -68,6 +75,7 @@ def _sum_scale(
     shape: tuple[int, int],
     scale: int,
     plane: int,
+    share: float,
     rows: np.ndarray,
     columns: np.ndarray,
     sums: np.ndarray,
@@ -79,7 +87,7 @@ def _sum_scale(
     pitch, step, shift = pitch_of(width), min(scale + 1, 2), max(scale - 1, 0)
     n_columns, cell_size = len(columns) - 1, out.shape[3] * out.shape[4]
     n_sums = N_GREY_MAPS if plane == 0 else max(N_COLOUR_MAPS, LANES)
-    grey = FINE * size
+    grey, bar = FINE * size, int(0x10000 * (share if scale < 2 else 1.0))
     left, right = positions(item(columns, 0), item(columns, n_columns), width, scale)
     for band in range(len(rows) - 1):
         top, bottom = positions(item(rows, band), item(rows, band + 1), height, scale)
@@ -89,6 +97,8 @@ def _sum_scale(
         for start in range(left // LANES * LANES, right, LANES):
             clear(sums, 0, n_sums * LANES)
             for row in range(top, bottom):
+                if (row * GOLDEN) & 0xFFFF >= bar:
+                    continue
                 at = opaque((SPARE_ROWS + row) * pitch + start)
                 weight = where_above(load(scratch, COVER * size + at), constant(15.5), constant(1))
                 fine, down = grey + 2 * plane * size + at, step * pitch
@@ -114,6 +124,7 @@ def _sum_maps(
     row_edges: np.ndarray,
     column_edges: np.ndarray,
     regions: np.ndarray | None,
+    share: float,
     scratch: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -151,6 +162,8 @@ def _sum_maps(
                 at = image * (out.size // n_images) + scale * n_sums
                 at += N_GREY_MAPS + (plane - 1) * N_COLOUR_MAPS if plane else 0
                 if regions is None:
-                    _sum_scale(scratch, size, shape, scale, plane, rows, columns, sums, out, at)
+                    _sum_scale(
+                        scratch, size, shape, scale, plane, share, rows, columns, sums, out, at
+                    )
                 else:
                     sum_regions(scratch, size, shape, scale, plane, rows, columns, sums, out, at)

@@ -12,7 +12,7 @@ N_FOLDS = 3
 ENOUGH_HELD_OUT = 150
 TEMPERATURES = np.geomspace(0.01, 1, 61)
 # A log-normal prior on the temperature, for when few held-out samples are wrong.
-PRIOR_TEMPERATURE, PRIOR_PRECISION = 0.075, 4.0
+PRIOR_TEMPERATURE, PRIOR_PRECISION = 0.075, 10.0
 
 Folds = list[tuple[np.ndarray, np.ndarray]]  # (kept, held out)
 

@@ -11,6 +11,7 @@ from .whitening import BATCH, Whitening, fit_weighted_whitening
 
 KERNEL = Kernel(offset=0.6)
 SHRINKAGE, NOISE_POWER = 0.55, 1.2
+SHORTFALL = 1.15  # Higher trades the recall of large classes for that of small ones.
 
 
 class Roles(NamedTuple):
@@ -36,6 +37,8 @@ class KernelClassifier(NamedTuple):
     landmarks: np.ndarray  # (m, d + 1)
     n_usual: int  # The first so many landmarks say what is familiar.
     coefficients: np.ndarray  # (m, n_classes), after any axis of variants
+    intercepts: np.ndarray  # (n_classes,)
+    offsets: np.ndarray  # (n_classes,): how strange each class's samples usually are
     doubt: Doubt | None = None
 
     def judge(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -44,10 +47,11 @@ class KernelClassifier(NamedTuple):
         cosines = embeddings @ self.landmarks.T
         length = self.unit * self.whitening.lift
         strangeness = strangeness_of(embeddings, self.landmarks, cosines[:, : self.n_usual], length)
-        scores = self.kernel.of_cosines(cosines) @ self.coefficients
-        if self.doubt:
-            scores *= self.doubt.trust_at(strangeness)[:, None]
-        return scores, strangeness
+        scores = self.kernel.of_cosines(cosines) @ self.coefficients + self.intercepts
+        if self.doubt is None:
+            return scores, strangeness
+        strangeness -= self.offsets[scores.argmax(axis=1)]
+        return self.doubt.temper(scores, strangeness), strangeness
 
 
 def fit_variants(
@@ -71,6 +75,7 @@ def fit_variants(
     usual_first = np.argsort(~roles.is_usual[used[which]], kind="stable")
     places, which = places[usual_first], used[which[usual_first]]
     landmarks = whitening.embed(views[chosen[places], which])
+    counts = np.bincount(y, minlength=n_classes)
     targets = (y[:, None] == np.arange(n_classes)) - 1 / n_classes
     coefficients = np.zeros((len(roles.variants), len(landmarks), n_classes))
     if len(chosen) > most_landmarks:
@@ -83,11 +88,22 @@ def fit_variants(
         )
         coefficients[:] = fit_ridge_at_landmarks(KERNEL, landmarks, batches)
     else:
+        # Each class's views weigh the same in all, or a large class's would cover a small one.
+        excess = np.where(which > 0, counts[y[places]] / counts[y].min(), 1)
+        ridges = roles.ridges[which] * excess
         for variant, kept in zip(coefficients, roles.variants[:, which], strict=True):
-            ridges = roles.ridges[which[kept]]
-            variant[kept] = fit_ridge(KERNEL, landmarks[kept], targets[places[kept]], ridges)
+            variant[kept] = fit_ridge(KERNEL, landmarks[kept], targets[places[kept]], ridges[kept])
     n_usual = int(roles.is_usual[which].sum())
-    return columns, KernelClassifier(whitening, unit, KERNEL, landmarks, n_usual, coefficients)
+    return columns, KernelClassifier(
+        whitening, unit, KERNEL, landmarks, n_usual, coefficients,
+        _intercepts(counts), np.zeros(n_classes),
+    )  # fmt: skip
+
+
+def _intercepts(counts: np.ndarray) -> np.ndarray:
+    """Few samples cover less of their class, so a new one scores less. This makes up for it."""
+    shortfalls = np.where(counts > 0, SHORTFALL / np.sqrt(counts + 2), 0)
+    return shortfalls - shortfalls.max()
 
 
 def _telling_columns(

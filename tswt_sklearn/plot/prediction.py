@@ -1,15 +1,20 @@
-"""Why the template classifier chose a class."""
+"""Why a classifier chose a class."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import _tree
+from .._classification.explanation import Explanation, explain
 from .._images import open_images
+from .._images.collection import Images
 from .._pipelines import last_step, steps_of
 from .._utils.pictures import as_picture
+from ..classifier import TextureClassifier
 from ..templates import StructureTemplateClassifier, template_measure
 from ._drawing import AS_TEXT, draw_tiling, energy_colors, leaves_of, new_axes, pyplot
+from ._explanation import Neighbor, draw_explanation
 
 
 class Match(NamedTuple):
@@ -24,7 +29,11 @@ class Match(NamedTuple):
 
 
 class PredictionDisplay:
-    """A sample beside the winning template and the runner-up, and the bands that part them.
+    """Why a classifier gave one image its label.
+
+    For a `TextureClassifier` it shows where the evidence lies, which scales and kinds of feature
+    decided, and the nearest training images. For the paper's pipeline it shows the sample beside
+    the winning template and the runner-up, and the bands that part them.
 
     Parameters
     ----------
@@ -35,12 +44,20 @@ class PredictionDisplay:
         ``energy_distance`` De; the ``structure_factor`` exp(Ds/d); and ``shares``, each leaf's
         share of De squared.
     image : ndarray, optional
+    explanation : named tuple, optional
+        For a `TextureClassifier`, instead of the first two. It has the ``labels`` and
+        ``probabilities`` of the winner and the runner-up; the ``familiarity``; an ``evidence_map``
+        of square cells of ``cell_side`` pixels; the ``ignored`` pixels; and ``contributions``, a
+        table of ``families`` by ``scales``.
+    neighbors : list of named tuples, optional
+        The nearest training images, each with its ``place``, ``distance``, ``image`` and ``label``.
 
     Attributes
     ----------
     figure_ : matplotlib Figure
     axes_ : ndarray of matplotlib Axes
-        Trees in the top row, and the image and the shares below.
+        Trees in the top row, and the image and the shares below; or the image, the evidence and the
+        features in the top row, and any neighbours below.
 
     Examples
     --------
@@ -55,17 +72,42 @@ class PredictionDisplay:
     """
 
     def __init__(
-        self, energy_map: np.ndarray, matches: list[Match], image: np.ndarray | None = None
+        self,
+        energy_map: np.ndarray | None = None,
+        matches: Sequence[Match] = (),
+        image: np.ndarray | None = None,
+        *,
+        explanation: Explanation | None = None,
+        neighbors: Sequence[Neighbor] = (),
     ) -> None:
         self.energy_map, self.matches, self.image = energy_map, matches, image
+        self.explanation, self.neighbors = explanation, neighbors
 
     @classmethod
-    def from_estimator(cls, estimator: Any, image: Any, *, channel: int = 0) -> "PredictionDisplay":
-        """Explain what a fitted pipeline that ends in a template classifier says of one image."""
+    def from_estimator(
+        cls,
+        estimator: Any,
+        image: Any,
+        *,
+        X_train: Any = None,
+        y_train: Any = None,
+        channel: int = 0,
+    ) -> "PredictionDisplay":
+        """Explain what a fitted classifier, or a pipeline that ends in one, says of one image.
+
+        Give a `TextureClassifier` the `X_train` and `y_train` that it was fitted on, in the same
+        order, to see the three nearest training images and their labels.
+        """
         classifier, maps = last_step(estimator, [image])
+        if isinstance(classifier, TextureClassifier):
+            images = _open(classifier, maps)
+            explanation = explain(classifier._judge(), classifier.classes_, next(images.batches()))
+            nearest = [] if X_train is None else _neighbors(classifier, images, X_train, y_train)
+            return cls(image=next(iter(images)), explanation=explanation, neighbors=nearest).plot()
         if not isinstance(classifier, StructureTemplateClassifier):
             raise TypeError(
-                f"Expected a StructureTemplateClassifier, got {type(classifier).__name__}."
+                "Expected a TextureClassifier or a StructureTemplateClassifier, got "
+                f"{type(classifier).__name__}."
             )
         scores = np.ravel(classifier.decision_function(maps))
         scores = np.append(0, scores) if len(classifier.classes_) == 2 else scores
@@ -81,6 +123,10 @@ class PredictionDisplay:
 
     def plot(self, *, channel: int = 0) -> "PredictionDisplay":
         """Draw it. With a tree for each channel, `channel` says which is shown."""
+        if self.explanation is not None and self.image is not None:
+            self.axes_ = draw_explanation(self.explanation, self.image, self.neighbors)
+            self.figure_ = self.axes_[0, 0].figure
+            return self
         plt, n_columns = pyplot(), 1 + len(self.matches)
         self.axes_ = top, bottom = new_axes(2, n_columns, (3.5 * n_columns + 1, 7.4))
         self.figure_ = top[0].figure
@@ -109,6 +155,28 @@ class PredictionDisplay:
         if self.image is not None:
             bottom[0].imshow(as_picture(self.image))
         return self
+
+
+def _open(classifier: TextureClassifier, X: Any) -> Images:
+    is_flat = classifier.image_shape is not None and isinstance(X, list)
+    return classifier._open(np.asarray(X) if is_flat else X, reset=False)
+
+
+def _neighbors(
+    classifier: TextureClassifier, sample: Images, X_train: Any, y_train: Any
+) -> list[Neighbor]:
+    images, n_images = _open(classifier, X_train), len(classifier.embeddings_)
+    labels = [None] * n_images if y_train is None else np.asarray(y_train).tolist()
+    if not len(images) == len(labels) == n_images:
+        raise ValueError(
+            f"The model was fitted on {n_images} images. Pass those, in the same order, as "
+            "X_train, and their labels as y_train."
+        )
+    (distances,), (places,) = classifier.kneighbors(sample, min(3, n_images))
+    return [
+        Neighbor(at, distance, next(iter(images.select(at, at + 1))), labels[at])
+        for at, distance in zip(places.tolist(), distances.tolist(), strict=True)
+    ]
 
 
 def _match(classifier: StructureTemplateClassifier, leaves: np.ndarray, label: Any) -> Match:

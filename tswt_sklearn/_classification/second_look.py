@@ -1,0 +1,92 @@
+"""An image that does not fit is judged again, with more and more of its outlying pixels hidden.
+
+A real mark is outlying too. So each look must fit better than the last by a margin, which is wide
+if the training images of the class that it seems to be had pixels as outlying.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from .._images import Planes
+from .._images.collection import Batch, Images
+from .._utils.parallel import count_workers, map_in_order, one_blas_thread
+from .description import describe
+from .outliers import outlier_levels
+from .prediction import Judge
+
+THRESHOLDS = np.array([3.7, 6, 9.5, 15, 24, 48])  # One for each look, in standard deviations.
+MOST_HIDDEN = 0.6
+LEEWAY = 1.15  # New images of a class may be so much more outlying than those that were seen.
+# An image is looked at again under this familiarity, and the first look must gain this much
+# strangeness, if its outliers are: usual in its class, unusual in it, or unusual in every class.
+DOUBTFUL = np.array([0.08, 0.25, 1.0])
+FIRST_MARGINS = np.array([0.05, 0.0, 0.0])
+FURTHER_MARGIN = 0.06
+FAMILIAR = 0.3
+
+
+def look_again(
+    judge: Judge,
+    verdicts: np.ndarray,
+    images: Images,
+    places: Sequence[int] | np.ndarray,
+    n_jobs: int | None,
+) -> np.ndarray:
+    """The `verdicts` on the images at these `places`, with better scores for the doubtful ones."""
+    grades = _grades(judge, verdicts)
+    doubtful = np.flatnonzero(verdicts["familiarity"] < DOUBTFUL[grades]).tolist()
+    if judge.outlier_limits is None or not doubtful:
+        return verdicts
+    tasks = ((images.select(places[at], places[at] + 1), verdicts[at]) for at in doubtful)
+    with one_blas_thread():
+        looks = map_in_order(partial(_task, judge), tasks, count_workers(n_jobs, len(doubtful)))
+        for at, scores in zip(doubtful, looks, strict=True):
+            verdicts["scores"][at] = scores
+    return verdicts
+
+
+def best_look(judge: Judge, batch: Batch, verdict: np.void) -> tuple[Planes, np.void]:
+    """The planes of one image that fit best, and the verdict on them. `verdict` is on the whole."""
+    planes = Planes(batch, judge.recipe.n_channels)
+    grade = _grades(judge, np.array([verdict]))[0]
+    best, least, margin = (planes, verdict), verdict["strangeness"], FIRST_MARGINS[grade]
+    if judge.outlier_limits is None or verdict["familiarity"] >= DOUBTFUL[grade]:
+        return best
+    for look in _looks(batch, planes):
+        try:
+            (verdict,) = judge.verdicts(describe(judge.recipe, look))
+        except ValueError:  # Too little is left to have a texture.
+            break
+        if verdict["strangeness"] + margin < least:
+            best, least = (look, verdict), verdict["strangeness"] + margin
+        if best[1]["familiarity"] > FAMILIAR:
+            break
+        margin += FURTHER_MARGIN
+    return best
+
+
+def _task(judge: Judge, task: tuple[Images, np.void]) -> np.ndarray:
+    return best_look(judge, next(task[0].batches()), task[1])[1]["scores"]
+
+
+def _grades(judge: Judge, verdicts: np.ndarray) -> np.ndarray:
+    """0 if an image's outliers are usual in its class, 1 if in some class, and 2 if in none."""
+    if judge.outlier_limits is None:
+        return np.zeros(len(verdicts), np.intp)
+    limits, outliers = LEEWAY * judge.outlier_limits, verdicts["outliers"]
+    in_class = (outliers > limits[verdicts["scores"].argmax(axis=1)]).any(axis=1)
+    return in_class.astype(np.intp) + (outliers > limits.max(axis=0)).any(axis=1)
+
+
+def _looks(batch: Batch, planes: Planes) -> Iterator[Planes]:
+    levels, n_hidden = outlier_levels(planes, THRESHOLDS), 0
+    hidden = False if planes.hidden is None else planes.hidden[0]
+    n_visible = levels.size - np.count_nonzero(hidden)
+    for level in range(levels.max(), 0, -1):
+        outlying = (levels >= level) & np.logical_not(hidden)
+        if n_hidden < (n_hidden := int(np.count_nonzero(outlying))) < MOST_HIDDEN * n_visible:
+            mask = np.broadcast_to((outlying | hidden)[..., None], batch.pixels.shape)
+            pixels = np.ma.MaskedArray(np.asarray(batch.pixels), mask)
+            yield Planes(batch._replace(pixels=pixels), planes.shape[1])
