@@ -51,7 +51,7 @@ class TextureRegressor(RegressorMixin, ImageEstimator):
         Each regression's kernel centres, 1,500 at most, their weights, and its constant.
     sharpness_ : float
         One over the kernel's width.
-    doubt_ : ndarray of shape (3, n_knots)
+    doubt_ : ndarray of shape (2, n_knots)
         The table from which `familiarity` is read.
     n_channels_ : int
         Channels of the training images. With 1, colour images are read as their luminance.
@@ -149,5 +149,5 @@ class TextureRegressor(RegressorMixin, ImageEstimator):
         check_array_state("is_logarithmic_", blend.is_logarithmic, "b", (n_members,))
         for name in ("lifts_", "intercepts_", "weights_"):
             check_array_state(name, getattr(self, name), "f", (n_members,))
-        check_array_state("doubt_", blend.doubt, "f", (3, None))
+        check_array_state("doubt_", blend.doubt, "f", (2, None))
         check_number("sharpness_", blend.sharpness, 0)

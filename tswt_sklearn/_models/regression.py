@@ -13,7 +13,7 @@ from scipy.linalg.lapack import dpotri
 from scipy.optimize import nnls
 from sklearn.utils import gen_batches
 
-from .familiarity import Doubt, fit_doubt, strangeness_of
+from .familiarity import fit_doubt, strangeness_of
 from .whitening import BATCH, Whitening, fit_whitening
 
 # Each distance ignores differences below a share of a feature's spread, which takes it from full
@@ -41,7 +41,7 @@ class Blend(NamedTuple):
     intercepts: np.ndarray  # (k,)
     is_logarithmic: np.ndarray  # (k,)
     weights: np.ndarray  # (k,)
-    doubt: np.ndarray  # a `Doubt`, by the first regression's distance
+    doubt: np.ndarray  # (2, n_knots): strangeness by the first distance, and its familiarity
 
     def predict(self, rows: np.ndarray) -> np.ndarray:
         total = np.zeros(len(rows))
@@ -56,7 +56,7 @@ class Blend(NamedTuple):
         points = Whitening(self.centre, self.whitenings[0], self.lifts[0]).embed(rows)
         cosines = points @ self.landmarks[0].T
         strangeness = _strangeness(points, self.landmarks[0], cosines, self.lifts[0])
-        return Doubt(*self.doubt).familiarity_at(strangeness)
+        return np.exp(np.interp(strangeness, self.doubt[0], np.log(self.doubt[1])))
 
 
 class Candidate(NamedTuple):
@@ -114,7 +114,8 @@ def _fit_doubt(landmarks: np.ndarray, groups: np.ndarray, lift: float) -> np.nda
     cosines = landmarks @ landmarks.T
     is_copy = cosines > 1 - 1e-9
     cosines -= 2 * (groups[:, None] == groups) + 4 * is_copy
-    return np.array(fit_doubt(_strangeness(landmarks, landmarks, cosines, lift)))
+    doubt = fit_doubt(_strangeness(landmarks, landmarks, cosines, lift))
+    return np.array([doubt.strangeness, doubt.familiarity])
 
 
 def _skew(values: np.ndarray) -> float:
