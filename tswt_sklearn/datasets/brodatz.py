@@ -9,6 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ._bunch import labelled
+from ._pooch import import_pooch
 
 _CHECKSUMS = Path(__file__).with_name("brodatz.md5")
 
@@ -47,8 +48,7 @@ def fetch_brodatz(
     Bunch
         ``data`` holds the paths, and ``target`` the names, such as ``"D4"``.
     """
-    import pooch  # With requests behind it, it is slow to import for all who never download.
-
+    pooch = import_pooch()
     lines = map(str.split, _CHECKSUMS.read_text().splitlines())
     registry = {name: f"md5:{checksum}" for checksum, name in lines}
     names = list(registry) if plates is None else [f"D{plate}.gif" for plate in plates]

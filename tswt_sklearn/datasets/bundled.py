@@ -6,6 +6,7 @@ import numpy as np
 import skimage.data
 
 from ._bunch import labelled
+from ._pooch import import_pooch
 
 _NAMES = ("brick", "grass", "gravel")
 
@@ -31,5 +32,6 @@ def load_textures(*, return_X_y: bool = False) -> Any:
     >>> images.shape, names.tolist()
     ((3, 512, 512), ['brick', 'grass', 'gravel'])
     """
+    import_pooch()  # Before skimage.data does, with a warning.
     images = np.array([getattr(skimage.data, name)() for name in _NAMES])
     return labelled(images, _NAMES, return_X_y)
