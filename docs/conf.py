@@ -11,3 +11,4 @@ autodoc_typehints = "none"
 napoleon_use_ivar = True
 napoleon_use_rtype = False
 strip_signature_backslash = True  # Keeps the underscore that ends a fitted attribute.
+suppress_warnings = ["ref.ref"]  # Inherited docstrings refer to scikit-learn's own user guide.
