@@ -1,6 +1,8 @@
 """TextureClassifier against its peers: accuracy, calibration, and time for an image.
 
-Usage: python benchmarks/accuracy.py KTH_TIPS_FOLDER BRODATZ_FOLDER --cache FOLDER [--plot PNG]
+Usage: python benchmarks/accuracy.py DATA --cache FOLDER [--plot PNG]
+
+DATA holds kth_tips/, brodatz/ (plates of 640²) and classes/{steel_strip,satellite,aerial}/.
 
 The peers' features take about ten minutes. They are kept in the cache folder, so a run that was
 stopped goes on where it was.
@@ -54,10 +56,11 @@ def calibration_error(confidence, is_right, n_bins=10):
 
 def our_scores(task):
     """Accuracy, and the mean over the splits of the calibration error."""
-    scores = []
+    scores, fitted = [], None
     for train, test in task.splits:
-        model = TextureClassifier(rotation_invariant=task.rotation_invariant)
-        model.fit([task.images[i] for i in train], task.y[train])
+        if not np.array_equal(train, fitted):
+            model = TextureClassifier(rotation_invariant=task.rotation_invariant or "auto")
+            model, fitted = model.fit([task.images[i] for i in train], task.y[train]), train
         probabilities = model.predict_proba([task.images[i] for i in test])
         is_right = model.classes_[probabilities.argmax(1)] == task.y[test]
         scores.append((is_right.mean(), calibration_error(probabilities.max(1), is_right)))
@@ -100,8 +103,8 @@ def plot(times, accuracies, title, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("kth_tips", help="one subfolder a material")
-    parser.add_argument("brodatz", help="plates of 640²")
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--splits", type=int, help="use only the first so many")
     parser.add_argument("--cache", type=Path, required=True, help="for the peers' features")
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=TASKS)
     parser.add_argument("--methods", nargs="+", choices=[*PEERS, OURS], default=[*PEERS, OURS])
@@ -112,7 +115,8 @@ def main():
     cache.mkdir(parents=True, exist_ok=True)
 
     for name in arguments.tasks:
-        task = make_task(name, arguments.kth_tips, arguments.brodatz, arguments.seed)
+        task = make_task(name, arguments.data, arguments.seed)
+        task = task._replace(splits=task.splits[: arguments.splits])
         print(task.title)
         accuracies = {}
         for method in arguments.methods:

@@ -75,13 +75,17 @@ def paper(plates, names, rng):
     )
 
 
-def make_task(name, kth_folder, brodatz_folder, seed):
+def make_task(name, data, seed):
+    """`data` is the folder that holds kth_tips, brodatz and classes."""
     rng = np.random.default_rng([seed, TASKS.index(name)])
+    if name in FOLDERS:
+        images, y = read_classes(data / "classes" / name)
+        return few_shot(f"{FOLDERS[name]}, 5 images a class", name, images, y, 5, rng)
     if name.startswith("kth"):
         n_train = int(name.removeprefix("kth"))
         title = f"KTH-TIPS, {n_train} images a class"
-        return few_shot(title, "kth", *read_classes(kth_folder), n_train, rng)
-    plates, names = read_classes(brodatz_folder)
+        return few_shot(title, "kth", *read_classes(data / "kth_tips"), n_train, rng)
+    plates, names = read_classes(data / "brodatz")
     if name == "tiles":
         images = [tile for plate in plates for tile in tiles(plate)]
         title = "Brodatz in tiles of 128², 3 a class"
@@ -89,4 +93,5 @@ def make_task(name, kth_folder, brodatz_folder, seed):
     return {"rotated": rotated, "paper": paper}[name](plates, names, rng)
 
 
-TASKS = ("kth5", "kth40", "tiles", "rotated", "paper")
+FOLDERS = {"steel_strip": "X-SDD", "satellite": "EuroSAT", "aerial": "UC Merced"}
+TASKS = ("kth5", "kth40", "tiles", "rotated", "paper", *FOLDERS)

@@ -11,9 +11,13 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import StandardScaler
 
 
+def _grey(image):
+    return image if image.ndim == 2 else np.asarray(Image.fromarray(image).convert("L"))
+
+
 def lbp(image):
     """Roots of the histograms of uniform patterns at radii 1, 2 and 3."""
-    histograms = []
+    image, histograms = _grey(image), []
     for radius in (1, 2, 3):
         codes = local_binary_pattern(image, 8 * radius, radius, "uniform").astype(np.intp)
         histograms.append(np.bincount(codes.ravel(), minlength=8 * radius + 2) / codes.size)
@@ -30,6 +34,7 @@ def _scattering(shape):
 
 def scattering(image):
     """Logarithms of the mean scattering coefficients: 3 scales, 8 angles, 2 orders."""
+    image = _grey(image)
     height, width = image.shape
     if height != width:  # Each new shape costs seconds of filter design.
         image = image[: height - height % 32, : width - width % 32]
@@ -57,10 +62,11 @@ def dinov2(image):
     """The class token and the mean patch token, of the image resized to 224²."""
     import torch
 
-    grey = np.float32(Image.fromarray(image).resize((224, 224), Image.Resampling.BICUBIC)) / 255
+    resized = Image.fromarray(image).convert("RGB").resize((224, 224), Image.Resampling.BICUBIC)
+    rgb = np.float32(resized).transpose(2, 0, 1) / 255
     mean, deviation = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
     with torch.inference_mode():
-        tokens = _dinov2()(torch.from_numpy((grey - mean) / deviation)[None]).last_hidden_state[0]
+        tokens = _dinov2()(torch.from_numpy((rgb - mean) / deviation)[None]).last_hidden_state[0]
     return torch.cat([tokens[0], tokens[1:].mean(0)]).numpy()
 
 

@@ -17,6 +17,14 @@ model = make_pipeline(tswt.WaveletPacketEnergy(), pruner, tswt.StructureTemplate
 display = plot.PredictionDisplay.from_estimator(model.fit(X_train, y_train), X_test[0])
 display.figure_.savefig(IMAGES / "prediction.png", dpi=80)
 
+classifier = tswt.TextureClassifier().fit(X_train, y_train)
+sample = X_test[0].copy()  # Brick, with a patch of gravel and a scale bar.
+sample[8:48, 72:120], sample[116:119, 8:60] = X_test[-1][8:48, 72:120], 255
+display = plot.PredictionDisplay.from_estimator(
+    classifier, sample, X_train=X_train, y_train=y_train
+)
+display.figure_.savefig(IMAGES / "explanation.jpg", dpi=80)
+
 mosaic = datasets.make_mosaic(images, shape=(320, 512), n_regions=6, waviness=0.1, random_state=0)
 segmenter = tswt.TextureSegmenter().fit([mosaic.image], [mosaic.marks])
 figure, axes = plt.subplots(1, 2, figsize=(11, 3.5), layout="constrained")

@@ -27,19 +27,27 @@ class Judge(NamedTuple):
         return self.grey_head if self.grey_head and is_grey(row, self.recipe) else self.head
 
     def verdicts(self, rows: np.ndarray) -> np.ndarray:
-        """For each row: its class ``scores``, ``strangeness``, ``familiarity``, ``outliers``."""
+        """For each row: its class ``scores``, ``strangeness``, ``familiarity`` and ``outliers``.
+
+        Familiarity allows for how varied the class is. A blemish often makes an image look like a
+        varied class, so ``fit`` is the lower of that and the familiarity without it.
+        """
         n_classes = self.head.model.coefficients.shape[1]
-        fields = [("scores", "f8", (n_classes,)), ("strangeness", "f8"), ("familiarity", "f8")]
-        out = np.ones(len(rows), [*fields, ("outliers", "f8", (N_MEASURES,))])
+        fields = [("scores", "f8", (n_classes,)), ("outliers", "f8", (N_MEASURES,))]
+        out = np.ones(
+            len(rows), [*fields, ("strangeness", "f8"), ("familiarity", "f8"), ("fit", "f8")]
+        )
         out["outliers"] = rows[:, -N_MEASURES:]
         parts: list[tuple[Head, slice | np.ndarray]] = [(self.head, slice(None))]
         if self.grey_head and (grey := is_grey(rows, self.recipe)).any():
             parts = [(self.head, ~grey), (self.grey_head, grey)]
         for (names, model), part in parts:
             scores, strangeness = model.judge(picker(names, self.recipe)(rows[part]))
-            out["scores"][part], out["strangeness"][part] = scores, strangeness
+            plain = strangeness + model.offsets[scores.argmax(axis=1)]
+            out["scores"][part], out["strangeness"][part] = scores, plain
             if model.doubt:
                 out["familiarity"][part] = model.doubt.familiarity_at(strangeness)
+                out["fit"][part] = model.doubt.familiarity_at(np.maximum(strangeness, plain))
         return out
 
     def embed(self, rows: np.ndarray) -> np.ndarray:

@@ -1,13 +1,14 @@
 """An image that does not fit is judged again, with more and more of its outlying pixels hidden.
 
-A real mark is outlying too. So each look must fit better than the last by a margin, which is wide
-if the training images of the class that it seems to be had pixels as outlying.
+A real mark is outlying too. So each look must fit better than the last by a margin, and an image
+must fit worse to be looked at again if the training images of its class had pixels as outlying.
 """
 
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
+from scipy.ndimage import label
 
 from .._images import Planes
 from .._images.collection import Batch, Images
@@ -17,14 +18,15 @@ from .outliers import outlier_levels
 from .prediction import Judge
 
 THRESHOLDS = np.array([3.7, 6, 9.5, 15, 24, 48])  # One for each look, in standard deviations.
+FAINTER = 2  # in thresholds
 MOST_HIDDEN = 0.6
 LEEWAY = 1.15  # New images of a class may be so much more outlying than those that were seen.
-# An image is looked at again under this familiarity, and the first look must gain this much
+# An image is looked at again under this fit, and the first look must gain this much
 # strangeness, if its outliers are: usual in its class, unusual in it, or unusual in every class.
 DOUBTFUL = np.array([0.08, 0.25, 1.0])
 FIRST_MARGINS = np.array([0.05, 0.0, 0.0])
-FURTHER_MARGIN = 0.06
-FAMILIAR = 0.3
+FURTHER_MARGIN = 0.2
+FAMILIAR = 0.2  # A look that fits so well is the last.
 
 
 def look_again(
@@ -36,7 +38,7 @@ def look_again(
 ) -> np.ndarray:
     """The `verdicts` on the images at these `places`, with better scores for the doubtful ones."""
     grades = _grades(judge, verdicts)
-    doubtful = np.flatnonzero(verdicts["familiarity"] < DOUBTFUL[grades]).tolist()
+    doubtful = np.flatnonzero(verdicts["fit"] < DOUBTFUL[grades]).tolist()
     if judge.outlier_limits is None or not doubtful:
         return verdicts
     tasks = ((images.select(places[at], places[at] + 1), verdicts[at]) for at in doubtful)
@@ -52,7 +54,7 @@ def best_look(judge: Judge, batch: Batch, verdict: np.void) -> tuple[Planes, np.
     planes = Planes(batch, judge.recipe.n_channels)
     grade = _grades(judge, np.array([verdict]))[0]
     best, least, margin = (planes, verdict), verdict["strangeness"], FIRST_MARGINS[grade]
-    if judge.outlier_limits is None or verdict["familiarity"] >= DOUBTFUL[grade]:
+    if judge.outlier_limits is None or verdict["fit"] >= DOUBTFUL[grade]:
         return best
     for look in _looks(batch, planes):
         try:
@@ -61,7 +63,7 @@ def best_look(judge: Judge, batch: Batch, verdict: np.void) -> tuple[Planes, np.
             break
         if verdict["strangeness"] + margin < least:
             best, least = (look, verdict), verdict["strangeness"] + margin
-        if best[1]["familiarity"] > FAMILIAR:
+        if best[1]["fit"] > FAMILIAR:
             break
         margin += FURTHER_MARGIN
     return best
@@ -85,7 +87,11 @@ def _looks(batch: Batch, planes: Planes) -> Iterator[Planes]:
     hidden = False if planes.hidden is None else planes.hidden[0]
     n_visible = levels.size - np.count_nonzero(hidden)
     for level in range(levels.max(), 0, -1):
-        outlying = (levels >= level) & np.logical_not(hidden)
+        # A blemish's fainter parts go with it, as in hysteresis thresholding.
+        parts, n_parts = label(levels >= max(level - FAINTER, 1))
+        is_outlying = np.zeros(n_parts + 1, bool)
+        is_outlying[parts[levels >= level]] = True
+        outlying = is_outlying[parts] & np.logical_not(hidden)
         if n_hidden < (n_hidden := int(np.count_nonzero(outlying))) < MOST_HIDDEN * n_visible:
             mask = np.broadcast_to((outlying | hidden)[..., None], batch.pixels.shape)
             pixels = np.ma.MaskedArray(np.asarray(batch.pixels), mask)

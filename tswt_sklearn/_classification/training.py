@@ -17,6 +17,7 @@ from .._models.calibration import (
     fit_temperature,
     make_folds,
     run_trial,
+    surest_accuracy,
 )
 from .._models.classification import Roles, Samples, fit_variants
 from .._models.familiarity import fit_class_offsets, fit_doubt
@@ -153,6 +154,9 @@ def _fit_head(
         )
         growth = min(len(y), MAX_LANDMARKS) / np.mean([len(kept) for kept, _ in folds])
         doubt = fit_doubt(strangeness - NEARING * strangeness.std() * np.log(growth))
+        # A softmax is sure of any large score, even where large scores have often been wrong.
+        most = surest_accuracy(scores / temperature, trial.y)
+        doubt = doubt._replace(ceiling=np.minimum(doubt.ceiling, most))
     else:
         temperature, offsets = UNTRIED_TEMPERATURE, model.offsets
         doubt = fit_doubt(_strangeness_without_folds(samples, roles), are_strangers=True)

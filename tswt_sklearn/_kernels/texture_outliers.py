@@ -77,10 +77,10 @@ def _vertical_runs(values: np.ndarray, out: np.ndarray) -> None:
         for column in range(len(here)):
             to[column] += last[column] * np.float32(here[column] == above[column])
     for row in range(len(values) - 2, -1, -1):
-        to, below = out[row], out[row + 1]
+        here, under, to, below = values[row], values[row + 1], out[row], out[row + 1]
         for column in range(len(to)):
             length, own = below[column], to[column]
-            to[column] = length if length > 1 else own
+            to[column] = length if here[column] == under[column] else own
 
 
 @kernel

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from .classification import Roles, Samples, fit_variants
 from .whitening import BATCH
@@ -11,8 +12,9 @@ MAX_TRIAL_ROWS = 1500
 N_FOLDS = 3
 ENOUGH_HELD_OUT = 150
 TEMPERATURES = np.geomspace(0.01, 1, 61)
-# A log-normal prior on the temperature, for when few held-out samples are wrong.
-PRIOR_TEMPERATURE, PRIOR_PRECISION = 0.075, 10.0
+# A log-normal prior on the temperature, for when few held-out samples are wrong. It takes more
+# evidence to become surer than to become less sure.
+PRIOR_TEMPERATURE, PRECISION_BELOW, PRECISION_ABOVE = 0.075, 10.0, 1.0
 
 Folds = list[tuple[np.ndarray, np.ndarray]]  # (kept, held out)
 
@@ -68,6 +70,13 @@ def fit_temperature(scores: np.ndarray, y: np.ndarray) -> tuple[float, float]:
     scores = scores - scores.max(axis=1, keepdims=True)
     right = scores[np.arange(len(y)), y].sum()
     totals = [np.log(np.exp(scores / each).sum(axis=1)).sum() for each in TEMPERATURES]
-    prior = PRIOR_PRECISION / 2 * np.log(TEMPERATURES / PRIOR_TEMPERATURE) ** 2
+    logs = np.log(TEMPERATURES / PRIOR_TEMPERATURE)
+    prior = np.where(logs < 0, PRECISION_BELOW, PRECISION_ABOVE) / 2 * logs**2
     losses = totals - right / TEMPERATURES + prior
     return TEMPERATURES[losses.argmin()], losses.min()
+
+
+def surest_accuracy(scores: np.ndarray, y: np.ndarray) -> float:
+    """How often the surest quarter of the answers is right, counting one more that is."""
+    surest = np.argsort(-softmax(scores, axis=1).max(axis=1), kind="stable")[: len(y) // 4]
+    return float((np.sum(scores[surest].argmax(axis=1) == y[surest]) + 1) / (len(surest) + 1))

@@ -15,6 +15,7 @@ DOUBT = 0.5  # Scores shrink as this power of the familiarity,
 LEAST_TRUST = 1e-4  # but not to 0, so that the likeliest class stays the likeliest.
 # The highest probability, at multiples of `DOUBTFUL`.
 CEILINGS = {0.001: 0.01, 0.01: 0.25, 0.08: 0.6, 0.25: 0.8, 1.0: 0.89, 1.5: 1.0}
+SLOPE = 0.05  # Probabilities keep their order above a ceiling, by this much of their excess.
 
 
 class Doubt(NamedTuple):
@@ -34,7 +35,8 @@ class Doubt(NamedTuple):
         scores *= self._look_up(self.trust, strangeness)[:, None]
         totals, equal = np.exp(scores).sum(axis=1, keepdims=True), 1 / scores.shape[1]
         room = np.maximum(self._look_up(self.ceiling, strangeness)[:, None] - equal, LEAST_TRUST)
-        kept = room / np.maximum(1 / totals - equal, room)
+        excess = np.maximum(1 / totals - equal, room)
+        kept = room * (1 + SLOPE * (excess - room)) / excess
         with np.errstate(divide="ignore"):
             return np.logaddexp(scores + np.log(kept / totals), np.log((1 - kept) * equal))
 
