@@ -1,9 +1,12 @@
 """Fit the two networks of `pixels.py`."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import logsumexp
 
 from .._features.catalogue import feature_names, look_up
 from .._features.pyramid import DIRECTION, PIXEL, STRENGTH, TEXTURE, TONE, Level, image_pyramid
@@ -17,11 +20,12 @@ MAX_PLANES, N_COMPONENTS, MAX_CONTEXTS = 12, 24, 8
 # Noise on the networks' inputs. Neighbouring marks share their coarse maps, so those have far fewer
 # independent examples, and get more. Tones overlap, and tell most by their small differences.
 NOISE, NOISE_PER_LEVEL = 0.25, 0.2
-NOISE_OF_ROLE = {PIXEL: 0.1, TONE: 0.3, STRENGTH: 1.0, DIRECTION: 3.0, TEXTURE: 0.8}
+NOISE_OF_ROLE = {PIXEL: 0.1, TONE: 0.3, STRENGTH: 1.0, DIRECTION: 3.0, TEXTURE: 0.65}
 SECOND_NOISE, SECOND_PER_LEVEL = 0.4, 0.2
 # How much a new image may differ: in the logarithm of its contrast, in tone, and as a multiple of
 # how the training windows differ from each other.
-CONTRAST_DRIFT, TONE_DRIFT, WINDOW_DRIFT = 0.4, 0.3, 1.5
+CONTRAST_DRIFT, TONE_DRIFT, WINDOW_DRIFT = 0.5, 0.3, 1.6
+SOFTENING = 0.3  # of the first network's log-odds, so that the second also sees how sure it was
 MIXED_SHARE = 0.7
 N_UNITS, N_STEPS, WEIGHT_DECAY = 32, 400, 2.0
 # With more marked pixels than this, regularisation slowly falls, and training runs longer.
@@ -64,7 +68,7 @@ def train(examples: Examples, n_scales: int, rotation_invariant: bool) -> PixelM
     y, rows = marks[is_marked] - 1, inputs[is_marked]
     scarcity = np.clip((FEW_MARKS / examples.counts[:, 1:].sum()) ** 0.1, 0.5, 1)
     _mix_context(rows, levels, MIXED_SHARE * scarcity**2)
-    _add_drift(rows, y, owners[is_marked], roles, len(colours))
+    _add_drift(rows, y, owners[is_marked], roles, np.count_nonzero(roles == PIXEL))
 
     n_classes = len(examples.labels)
     n_steps = N_STEPS / scarcity * max(1, n_classes / 4) ** 0.5
@@ -81,18 +85,23 @@ def train(examples: Examples, n_scales: int, rotation_invariant: bool) -> PixelM
     ]
     rarest = np.argsort(np.bincount(y), kind="stable")
     contexts = np.sort(rarest[: 1 if n_classes == 2 else MAX_CONTEXTS])
+    softened = [network._replace(output=SOFTENING * network.output) for network in held_out]
     jobs = [(window, halves[owners == at]) for at, window in enumerate(windows)]
-    look_again = partial(_describe_context, colours, textures, held_out, contexts, jobs)
+    look_again = partial(_describe_context, colours, textures, softened, contexts, jobs)
     parts, layouts = zip(*examples.map(look_again, pixels.FIRST_REACH), strict=True)
     context = np.concatenate(parts)
     noise = scarcity * (SECOND_NOISE + SECOND_PER_LEVEL * _layout(layouts[0])[0])
     second = fit(context[is_marked], y, noise, n_units=n_units // 2, n_steps=int(n_steps / 2))
 
+    unseen = np.where(halves[:, None] == 0, *(network.log_odds(inputs) for network in held_out))
+    both = np.stack([unseen, second.log_odds(context)])
+    votes = _fit_votes(both[:, is_marked], y)
     log_shares = np.log(np.bincount(y) / len(y))
-    unlabelled = (first.log_odds(inputs[~is_marked]) + second.log_odds(context[~is_marked])) / 2
+    unlabelled = np.tensordot(votes, [first.log_odds(inputs[~is_marked]), both[1, ~is_marked]], 1)
     priors = _estimate_priors(unlabelled - log_shares, examples.totals)
     offsets = (PRIOR_POWER * np.log(priors) - log_shares).astype(np.float32)
-    return PixelModel(names, colours, textures, *first, *second, contexts, offsets)
+    first, votes = first._replace(output=SOFTENING * first.output), votes / [SOFTENING, 1]
+    return PixelModel(names, colours, textures, *first, *second, contexts, votes, offsets)
 
 
 def _quotas(counts: np.ndarray) -> np.ndarray:
@@ -234,11 +243,25 @@ def _describe_context(
     return out, _emptied(context)
 
 
+def _fit_votes(log_odds: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The weights of the two networks that suit held-out pixels best. Noise left both too unsure."""
+    step = math.ceil(len(y) / 4096)
+    log_odds, y = log_odds[:, ::step].transpose(0, 2, 1).astype(np.float64), y[::step]
+    right = log_odds[:, y, np.arange(len(y))].mean(axis=1)
+
+    def loss(votes: np.ndarray) -> float:
+        # The penalty keeps the weights finite where no held-out pixel is wrong.
+        totals = logsumexp(np.tensordot(votes, log_odds, 1), axis=0)
+        return totals.mean() - votes @ right + 0.1 * np.sum((votes - 0.5) ** 2)
+
+    return minimize(loss, [0.5, 0.5], bounds=[(0.01, None)] * 2, tol=1e-4).x
+
+
 def _estimate_priors(log_likelihoods: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """The classes' shares: counted where pixels are marked, and predicted where they are not."""
     priors = np.ones(len(totals) - 1)
-    for _ in range(10):  # Expectation-maximisation. Noisy training leaves the odds too low.
-        found = pixels.softmax((1.5 * log_likelihoods + np.log(priors)).T).sum(axis=1)
+    for _ in range(10):  # Expectation-maximisation
+        found = pixels.softmax((log_likelihoods + np.log(priors)).T).sum(axis=1)
         priors = totals[1:] + totals[0] * found / max(len(log_likelihoods), 1)
     return priors / priors.sum()
 

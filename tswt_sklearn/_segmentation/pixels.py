@@ -49,19 +49,21 @@ class PixelModel(NamedTuple):
     second_hidden: np.ndarray
     second_output: np.ndarray
     contexts: np.ndarray  # the classes whose maps the second network sees
+    votes: np.ndarray  # (2,): the weight of each network
     offsets: np.ndarray  # (n_classes,): from the class shares of training to the real ones
 
 
 def labeller(model: PixelModel, smoothness: float, labels: np.ndarray | None) -> Labeller:
+    """The second network has learnt how much to smooth. A `smoothness` over 1 adds a blur."""
     sigma = 2 * max(smoothness - 1, 0)
     reach = FIRST_REACH + pyramid.REACH + blur_radius(sigma)
     n_maps = 25 + 12 * len(model.colours) + 3 * len(model.offsets)
     side = max(math.isqrt(TILE_VALUES // n_maps) - 2 * reach, 512) // LATTICE * LATTICE
-    return Labeller(partial(_label_tile, model, smoothness, sigma, labels), side, reach)
+    return Labeller(partial(_label_tile, model, sigma, labels), side, reach)
 
 
 def _label_tile(
-    model: PixelModel, smoothness: float, sigma: float, labels: np.ndarray | None, tile: Tile
+    model: PixelModel, sigma: float, labels: np.ndarray | None, tile: Tile
 ) -> np.ndarray:
     """The tile's core as a map of `labels`; without those, as probabilities."""
     near = grow(tile.core, pyramid.REACH + blur_radius(sigma), tile.planes.shape[2:], LATTICE)
@@ -71,9 +73,9 @@ def _label_tile(
     del planes, levels
     second = Network(model.second_hidden, model.second_output)
     log_odds = apply(second, context_pyramid(first, model.contexts))
-    log_odds -= first
-    log_odds *= smoothness / (1 + smoothness)  # The second network is the smoother of the two.
-    log_odds += first
+    first_vote, second_vote = model.votes.tolist()
+    log_odds *= second_vote
+    log_odds += first_vote * first
     log_odds = _crop(blur(log_odds, sigma) if sigma else log_odds, within(tile.core, near))
     log_odds += model.offsets[:, None, None]
     return (

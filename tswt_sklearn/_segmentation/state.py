@@ -45,6 +45,7 @@ def check_pixel_model(model: PixelModel, n_classes: int, n_channels: int) -> Non
         "first_output": (n_classes, len(model.first_hidden) + 1),
         "second_hidden": (None, n_context + 1),
         "second_output": (n_classes, len(model.second_hidden) + 1),
+        "votes": (2,),
         "offsets": (n_classes,),
     }
     for name, shape in shapes.items():
