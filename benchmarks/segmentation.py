@@ -163,6 +163,8 @@ def tiled_memmap(path, tile, side):
 
 def size(options):
     mosaic = make_mosaic([data.brick(), data.grass(), data.gravel()], n_regions=6, random_state=0)
+    if options.thin:  # A fourth class, which only the model for pixels can follow.
+        mosaic.image[::37], mosaic.labels[::37], mosaic.marks[37] = 255, 4, 4
     ours(mosaic.image, mosaic.marks)
     for side in options.sides:
         with tempfile.TemporaryDirectory() as folder:
@@ -193,6 +195,7 @@ if __name__ == "__main__":
         command.set_defaults(run=run)
         if run is size:
             command.add_argument("--sides", type=int, nargs="+", default=[2500, 5000, 10_000])
+            command.add_argument("--thin", action="store_true")
             command.add_argument("--n-jobs", type=int, default=1)
         else:
             command.add_argument("folder", type=Path)

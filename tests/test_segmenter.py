@@ -381,3 +381,11 @@ def test_predictions_depend_on_the_models_own_settings(model, predicted):
     changed = clone(model)
     vars(changed).update(vars(model), settings_=model.settings_ | {"edge_stiffness": 0.5})
     assert (changed.predict([IMAGE])[0] != predicted).any()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mask_that_loses_its_background_is_not_silent():
+    with pytest.warns(UserWarning, match="zero_is_class=True"):
+        TextureSegmenter().fit([IMAGE], [TRUTH - 1])
+    assert TextureSegmenter().fit([IMAGE], [MARKS]).method_ == "regions"
+    assert np.mean(segment(IMAGE, TRUTH - 1, zero_is_class=True) == TRUTH - 1) > 0.97

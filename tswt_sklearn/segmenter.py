@@ -1,5 +1,6 @@
 """From a few marks to a label for every pixel."""
 
+import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -147,9 +148,16 @@ class TextureSegmenter(ImageEstimator):
         self.labels_ = labels.astype(np.min_scalar_type(labels[-1]))
         self.smoothness_ = 1.0 if isinstance(self.smoothness, str) else float(self.smoothness)
         names = feature_names(self.n_scales, self.n_channels_, self.rotation_invariant)
-        model, suffices = region_training.train(
+        model, suffices, lacks_background = region_training.train(
             examples, names, self.n_channels_, self.classes_, self.n_rounds, self.smoothness_
         )
+        if lacks_background and not self.zero_is_class:
+            warnings.warn(
+                "The pixels marked 0 look like none of the classes, and will still be given one, "
+                "since 0 means unlabelled. If they are the background of a full mask, pass "
+                "zero_is_class=True. If not, mark what is missing.",
+                stacklevel=2,
+            )
         self.method_, self.networks_ = "regions" if suffices else "pixels", {}
         if not suffices:
             finer = pixel_training.train(examples, self.n_scales, self.rotation_invariant)

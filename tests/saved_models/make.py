@@ -16,6 +16,7 @@ METHODS = ("predict", "predict_proba", "transform", "familiarity", "score_sample
 TEXTURES, NAMES = datasets.load_textures(return_X_y=True)
 X, X_TEST, Y, _ = datasets.train_test_patches(TEXTURES, NAMES, size=40, random_state=0)
 PATCHES = (X[::10], Y[::10]), X_TEST[::10]
+BRICK = TEXTURES[0, :64, :96]
 MOSAIC = datasets.make_mosaic(TEXTURES, shape=(64, 96), random_state=0)
 
 
@@ -38,6 +39,7 @@ SAMPLES = {
     "regressor": lambda: (ts.TextureRegressor(), (X[::10], X[::10].std((1, 2))), X_TEST[::10]),
     "defects": lambda: (ts.DefectDetector(), (X[:8],), X_TEST[::20]),
     "segmenter": lambda: (ts.TextureSegmenter(), ([MOSAIC.image], [MOSAIC.marks]), [MOSAIC.image]),
+    "pixel-segmenter": lambda: (ts.TextureSegmenter(), ([BRICK], [1 + (BRICK > 130)]), [BRICK.T]),
 }
 
 if __name__ == "__main__":

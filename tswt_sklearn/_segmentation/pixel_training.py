@@ -68,7 +68,7 @@ def train(examples: Examples, n_scales: int, rotation_invariant: bool) -> PixelM
     y, rows = marks[is_marked] - 1, inputs[is_marked]
     scarcity = np.clip((FEW_MARKS / examples.counts[:, 1:].sum()) ** 0.1, 0.5, 1)
     _mix_context(rows, levels, MIXED_SHARE * scarcity**2)
-    _add_drift(rows, y, owners[is_marked], roles, np.count_nonzero(roles == PIXEL))
+    _add_drift(rows, y, owners[is_marked], roles, len(colours))
 
     n_classes = len(examples.labels)
     n_steps = N_STEPS / scarcity * max(1, n_classes / 4) ** 0.5
@@ -244,7 +244,7 @@ def _describe_context(
 
 
 def _fit_votes(log_odds: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """The weights of the two networks that suit held-out pixels best. Noise left both too unsure."""
+    """The weights of the two networks that suit held-out pixels. Noise left both too unsure."""
     step = math.ceil(len(y) / 4096)
     log_odds, y = log_odds[:, ::step].transpose(0, 2, 1).astype(np.float64), y[::step]
     right = log_odds[:, y, np.arange(len(y))].mean(axis=1)

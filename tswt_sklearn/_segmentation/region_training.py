@@ -14,6 +14,7 @@ from .._images.tiles import Tile, cells_of
 from .._kernels.class_maps import winners
 from .._models.discriminant import fit_discriminant
 from .._models.subclasses import find_subclasses
+from .background import lacks_background
 from .examples import WINDOW, Example, Examples, spread
 from .regions import (
     CELL,
@@ -57,6 +58,17 @@ class _Window(NamedTuple):
     coverage: np.ndarray
     counts: np.ndarray  # (n_classes, rows, columns): the marked pixels
 
+    def all_counts(self) -> np.ndarray:
+        """(1 + n_classes, n_cells). First come the pixels of the cells that have no mark."""
+        unmarked = np.uint8(CELL**2) * ((self.coverage > 0) & ~self.counts.any(axis=0))
+        return np.concatenate([[unmarked], self.counts]).reshape(-1, self.coverage.size)
+
+
+class Fitted(NamedTuple):
+    model: RegionModel
+    suffices: bool  # whether the marks lie on wide regions
+    lacks_background: bool
+
 
 class _Verdict(NamedTuple):
     """What a discriminant makes of a window's cells."""
@@ -72,8 +84,8 @@ def train(
     classes: np.ndarray,
     n_rounds: int,
     smoothness: float,
-) -> tuple[RegionModel, bool]:
-    """The model, and whether it suffices: whether the marks lie on wide regions."""
+) -> Fitted:
+    """`classes` names the classes in messages."""
     n_classes, settings = len(classes), Settings()
     has_edges = np.count_nonzero(examples.counts, axis=1) > 1
     turns = examples.turns[has_edges[examples.turns]]
@@ -134,11 +146,8 @@ def train(
             confusions = np.zeros((n_classes + 1, n_classes))
             for window in windows:
                 best = winners(find_regions(judge(window, regions).costs, settings, smoothness))
-                counts = [
-                    CELL**2 * (window.coverage > 0) * ~window.counts.any(axis=0),
-                    *window.counts,
-                ]
-                confusions += [np.bincount(best.ravel(), own.ravel(), n_classes) for own in counts]
+                for row, own in zip(confusions, window.all_counts(), strict=True):
+                    row += np.bincount(best.ravel(), own, n_classes)
             if not (suffices := _worst_iou(confusions) >= LEAST_SCORE):
                 break
         if done < n_rounds:
@@ -146,7 +155,11 @@ def train(
             regions = _fit(parts, large, owners, SHRINKAGE)
     edges = _fit(parts, small, owners, SHRINKAGE)
     discriminants = in_raw_units(regions, large), in_raw_units(edges, small)
-    return RegionModel(names, *discriminants, owners, limits, settings), suffices
+    counts = [window.all_counts() for window in growing]
+    is_lacking = bool(growing) and lacks_background([window.rows for window in growing], counts)
+    return Fitted(
+        RegionModel(names, *discriminants, owners, limits, settings), suffices, is_lacking
+    )
 
 
 def _worst_iou(confusions: np.ndarray) -> float:
