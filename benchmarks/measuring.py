@@ -38,6 +38,7 @@ from tswt_sklearn import (
 from tswt_sklearn.datasets import load_textures
 
 N_SPLITS = 10
+N_KTH_SPLITS = 40  # Its R² varies by 0.025 from split to split.
 
 
 def dinov2_features(images, path):
@@ -63,7 +64,9 @@ def regression_tasks(data, seed):
     rng = np.random.default_rng(seed)
     images, y, materials = tasks.kth_scales(data)
     classes = [np.flatnonzero(materials == name) for name in np.unique(materials)]
-    chosen = [np.hstack([rng.choice(each, 10, False) for each in classes]) for _ in range(N_SPLITS)]
+    chosen = [
+        np.hstack([rng.choice(each, 10, False) for each in classes]) for _ in range(N_KTH_SPLITS)
+    ]
     yield "KTH-TIPS scale step, 100", "kth_tips", images, y, chosen
     for name in tasks.MAKERS:
         images, y = tasks.synthetic(name, data, 150, seed)
