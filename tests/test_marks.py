@@ -11,6 +11,8 @@ from skimage.draw import disk
 from tswt_sklearn.datasets import load_textures, make_mosaic, read_marks
 from tswt_sklearn.datasets._runs import Runs
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*pass zero_is_class=False")
+
 
 def strokes(mode, ground, colors, soft=False):
     """Two slanted strokes, through (row 25, column 50) and (row 75, column 50)."""
@@ -88,7 +90,6 @@ def test_a_dense_label_image_keeps_its_thin_classes(tmp_path):
     np.testing.assert_array_equal(read_marks(tmp_path / "marks.png").marks, labels)
 
 
-@pytest.mark.filterwarnings("ignore:.*zero_is_class")
 def test_a_thin_stroke_beside_another_is_a_class(tmp_path):
     pixels = np.zeros((40, 40, 3), np.uint8)
     pixels[5:15, 5:30, 0] = pixels[15:17, 5:30, 1] = pixels[25:35, 5:30, 2] = 255
@@ -165,7 +166,7 @@ def test_255_beside_small_labels_is_unlabelled(tmp_path, name, palette):
 
 
 @pytest.mark.parametrize(
-    "mask", [discs(255), discs(1, 2), discs(128, 255), discs(1, 2, radius=4), discs(1, 2)[::-1].T]
+    "mask", [discs(255), discs(1, 2), discs(128, 255), np.array(strokes("L", 0, [1, 2]))]
 )
 def test_a_background_is_never_lost_in_silence(tmp_path, mask):
     path = save(tmp_path / "mask.png", mask)
@@ -231,11 +232,26 @@ def test_runs_slice_like_the_array(image, rows, columns):
     np.testing.assert_array_equal(Runs.of(image)[rows, columns], image[rows, columns])
 
 
-@pytest.mark.filterwarnings("error")
-def test_strokes_and_boxes_give_no_warning(tmp_path):
+def test_strokes_and_boxes_give_no_warning_once_0_is_declared_unlabelled(tmp_path, recwarn):
     boxes = make_mosaic(load_textures().data, shape=(256, 256), random_state=0).marks
     for marks in (boxes.astype(np.uint8), np.array(strokes("L", 0, [1, 2]))):
-        np.testing.assert_array_equal(read_marks(save(tmp_path / "a.png", marks)).marks, marks)
+        found = read_marks(save(tmp_path / "a.png", marks), zero_is_class=False)
+        np.testing.assert_array_equal(found.marks, marks)
+    assert not recwarn
+
+
+@pytest.mark.parametrize("side", [1, 2, 3, 4])
+def test_tiny_regions_of_many_classes_are_no_brush_edges(tmp_path, rng, side):
+    for order in (np.arange(25), rng.permutation(25)):
+        for regions in (order.reshape(5, 5), np.tile(order, (9, 1))):
+            labels = np.pad(np.kron(regions + 1, np.ones((side, side))), 9).astype(np.uint8)
+            path = save(tmp_path / "a.png", labels)
+            np.testing.assert_array_equal(read_marks(path).marks, labels)
+
+
+def test_a_renamed_jpeg_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="is a JPEG"):
+        read_marks(save(tmp_path / "a.png", discs(255), format="JPEG"), zero_is_class=True)
 
 
 def test_binary_masks_of_1_and_of_255_are_one_class(tmp_path):

@@ -16,7 +16,7 @@ from .._utils.atomic import write_atomically
 from .._utils.pictures import as_picture, class_colors, overlay, with_legend
 from .._utils.text import format_table
 from ..datasets.layouts import part_of
-from ..datasets.marks import Labelled, background_advice, may_lack_background
+from ..datasets.marks import Labelled, background_advice
 from ..datasets.pairs import find_pairs
 from ..segmenter import TextureSegmenter
 from . import common
@@ -62,7 +62,7 @@ def evaluate_masks(
     scored = list(tqdm(scoring, total=n_scored, unit="image", disable=not common.shows_bars()))
     figures = _figures(scored, found, plan)
     if report:
-        warnings = [background_advice(found, name)] * may_lack_background(found)
+        warnings = [background_advice(found, name)] * bool(found.zero_share)
         title = f"Segmentation of {Path(folder).resolve().name}"
         page = _report.page(title, _page_parts(figures, scored, found, warnings))
         write_atomically(report, page.encode(errors="replace"))

@@ -1,7 +1,7 @@
 """Learning from files of marks, for `tswt segment` and `tswt evaluate`."""
 
 from ..datasets.marked_images import Example, load_marked
-from ..datasets.marks import Labelled, background_advice, may_lack_background
+from ..datasets.marks import Labelled, background_advice
 from ..segmenter import TextureSegmenter
 from . import common
 
@@ -11,8 +11,7 @@ def read_marked(
 ) -> tuple[list[Example], Labelled]:
     examples, found = load_marked(pairs, name, zero_is_class, failures.report)
     if found.zero_share:  # Always said: a mask of cracks looks just like strokes.
-        start = "Warning: " if may_lack_background(found) else ""
-        common.say(start + background_advice(found, name))
+        common.say(f"Warning: {background_advice(found, name)}")
     return examples, found
 
 

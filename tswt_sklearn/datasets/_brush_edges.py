@@ -19,7 +19,9 @@ _NEARLY_ALL = 0.8  # In random labels, 5 pixels in 9 lie between their neighbour
 _NOISE = 0.02  # Of the strongest shade: what resizing or blurring adds to a flat colour.
 
 
-def find_edges(shades: Runs, levels: np.ndarray, is_paint: np.ndarray) -> np.ndarray | None:
+def find_edges(
+    shades: Runs, levels: np.ndarray, is_paint: np.ndarray, may_be_labels: bool
+) -> np.ndarray | None:
     """Where the paint is only a soft edge; None if the brush was hard.
 
     Parameters
@@ -27,6 +29,7 @@ def find_edges(shades: Runs, levels: np.ndarray, is_paint: np.ndarray) -> np.nda
     shades : each pixel's row in `levels`
     levels : (n_shades, n_channels), with NaN for transparent
     is_paint : (n_shades,), false for the ground
+    may_be_labels : whether the shades are small numbers, of which tiny regions often lie in order
     """
     if np.count_nonzero(is_paint) < 3:  # Two bands, and the stroke that they lead to.
         return None
@@ -38,6 +41,8 @@ def find_edges(shades: Runs, levels: np.ndarray, is_paint: np.ndarray) -> np.nda
 
     n_banded = np.bincount(image[bands(noise)], minlength=len(levels))
     is_blend = is_paint & (n_banded > _NEARLY_ALL * np.bincount(shades.values, shades.lengths))
+    if may_be_labels:
+        is_blend &= _rise_and_fall(shades, levels) | _rise_and_fall(columns, levels)
     if not _lie_side_by_side(is_blend, shades, columns):
         return None
 
@@ -82,6 +87,14 @@ def _bands(runs: Runs, levels: np.ndarray, slack: float) -> np.ndarray:
     fades_out = np.isnan(before[:, 0]) != np.isnan(after[:, 0])
     is_band[at] = is_between.all(axis=1) | fades_out
     return runs.holding(is_band).decode()
+
+
+def _rise_and_fall(runs: Runs, levels: np.ndarray) -> np.ndarray:
+    """Whether rows cross each grey shade both ways, as on the two sides of a soft stroke."""
+    steps = np.sign(np.diff(np.nan_to_num(levels[runs.values, 0])))
+    slopes, shades = steps[:-1] + steps[1:], runs.values[1:-1]
+    every = np.arange(len(levels))
+    return np.isin(every, shades[slopes == 2]) & np.isin(every, shades[slopes == -2])
 
 
 def _are_alone(patches: np.ndarray, around: np.ndarray, counts: Any = True) -> np.ndarray:

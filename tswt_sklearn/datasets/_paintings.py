@@ -1,22 +1,15 @@
 """One file of marks as it is stored, before its shades are given labels."""
 
 import os
-from collections.abc import Iterable
-from contextlib import suppress
-from itertools import repeat
 from typing import Literal, NamedTuple
 
 import numpy as np
-import tifffile
-from PIL import Image, ImageOps
-from skimage.util import img_as_ubyte
 
 from .._images import read_stack
-from .._images.appearance import as_shown
-from .._images.pillow import wider_limits
 from .._utils.pictures import hidden_pixels
 from ._brush_edges import find_edges
 from ._runs import Runs
+from .label_images import pack, palette_indices, refuse_jpeg, whole_numbers
 
 MAX_COLOURS = 64
 TRANSPARENT, EDGE = -1, -2
@@ -36,41 +29,14 @@ class Painting(NamedTuple):
 
 def read_paintings(path: str | os.PathLike[str], zero_is_class: bool) -> list[Painting]:
     """Each slice of a file."""
-    if os.fspath(path).lower().endswith((".jpg", ".jpeg", ".jfif")):
-        raise ValueError(f"{path} is a JPEG, which smears labels into others. {ADVICE}")
-    paintings, slices = [], _palette_indices(path)
+    refuse_jpeg(path)
+    paintings, slices = [], palette_indices(path)
     for shown, indices in zip(read_stack(path), slices, strict=False):
         try:
             paintings.append(_painting(shown, indices, zero_is_class))
         except ValueError as error:
             raise ValueError(f"Cannot use {path} as marks: {error} {ADVICE}") from error
     return paintings
-
-
-def _palette_indices(path: str | os.PathLike[str]) -> Iterable[np.ndarray | None]:
-    """Each slice's palette indices, upright; None without a palette."""
-    with suppress(tifffile.TiffFileError), tifffile.TiffFile(path) as tiff:
-        first = tiff.pages.first
-        if first.photometric == tifffile.PHOTOMETRIC.PALETTE and first.samplesperpixel == 1:
-            planes = (
-                plane
-                for s in tiff.series
-                for plane in _planes(s)
-                if s.keyframe.shape == first.shape
-            )
-            yield from (as_shown(x, (), first.tags.valueof("Orientation", 1)) for x in planes)
-    with wider_limits():
-        indices = None
-        with suppress(OSError), Image.open(path, formats=("PNG", "GIF", "BMP", "TGA")) as image:
-            if image.mode == "P":
-                with suppress(Exception):  # As `read_image`, it ignores EXIF that is garbage.
-                    ImageOps.exif_transpose(image, in_place=True)
-                indices = np.asarray(image)
-    yield from repeat(indices)
-
-
-def _planes(series: tifffile.TiffPageSeries) -> np.ndarray:
-    return series.asarray().reshape(-1, *series.keyframe.shape)
 
 
 def _painting(shown: np.ndarray, indices: np.ndarray | None, zero_is_class: bool) -> Painting:
@@ -81,33 +47,21 @@ def _painting(shown: np.ndarray, indices: np.ndarray | None, zero_is_class: bool
     if indices is not None:
         painting = _survey("palette", indices, pixels, hidden)
     elif pixels.ndim == 2:
-        painting = _survey("grey", _whole_numbers(shown), pixels, hidden)
+        painting = _survey("grey", whole_numbers(shown), pixels, hidden)
     else:
-        painting = _survey("colour", 1 + _pack(pixels), pixels, hidden)
+        painting = _survey("colour", 1 + pack(pixels), pixels, hidden)
     painting = _settle_ground(painting, zero_is_class)
-    top = max(painting.colors, default=0)
+    are_small = painting.kind == "grey" and max(painting.colors, default=0) <= MAX_COLOURS
     # Small numbers with no ground for a brush to fade into are labels, however thin their regions.
     has_ground = not zero_is_class and painting.codes.values.min() <= 0
-    if painting.kind != "grey" or has_ground or top > MAX_COLOURS:
-        painting = _without_edges(painting)
+    if has_ground or not are_small:
+        painting = _without_edges(painting, are_small)
     if painting.kind == "colour" and (n_colours := len(painting.colors.keys() - {0})) > MAX_COLOURS:
         raise ValueError(
             f"it has {n_colours} colours, as in a photograph or after JPEG; the limit is "
             f"{MAX_COLOURS}."
         )
     return painting
-
-
-def _whole_numbers(grey: np.ndarray) -> np.ndarray:
-    values = np.ma.filled(grey, 0)
-    if values.dtype.kind == "f" and not np.array_equal(values, values.round()):
-        raise ValueError("it holds fractions, and labels must be whole numbers.")
-    return values
-
-
-def _pack(pixels: np.ndarray) -> np.ndarray:
-    red, green, blue = np.moveaxis(img_as_ubyte(pixels), -1, 0)
-    return red.astype(np.int32) << 16 | green.astype(np.int32) << 8 | blue
 
 
 def _survey(
@@ -123,7 +77,7 @@ def _survey(
         colors = found.clip(0, 255) * 0x010101
     else:
         samples = np.atleast_3d(pixels)[np.unravel_index(runs.starts[firsts], runs.shape)]
-        colors = _pack(np.broadcast_to(samples, (len(found), 3)))
+        colors = pack(np.broadcast_to(samples, (len(found), 3)))
     pairs = zip(found.tolist(), colors.tolist(), strict=True)
     return Painting(kind, runs, {code: color for code, color in pairs if code >= 0}, [])
 
@@ -157,14 +111,14 @@ def recode(runs: Runs, table: dict[int, int]) -> Runs:
     return runs.holding(np.array([table.get(value, value) for value in found.tolist()])[places])
 
 
-def _without_edges(painting: Painting) -> Painting:
+def _without_edges(painting: Painting, may_be_labels: bool) -> Painting:
     kind, runs, colors, _ = painting
     codes, places = np.unique(runs.values, return_inverse=True)
     packed = np.array([colors.get(code, 0) for code in codes.tolist()])
     levels = codes[:, None] if kind == "grey" else packed[:, None] >> [16, 8, 0] & 255
     levels = np.where(codes[:, None] == TRANSPARENT, np.nan, levels)
     shades = runs.holding(places.astype(np.min_scalar_type(len(codes))))
-    if (edges := find_edges(shades, levels, codes > 0)) is None:
+    if (edges := find_edges(shades, levels, codes > 0, may_be_labels)) is None:
         return painting
     runs = Runs.of(np.where(edges, EDGE, runs.decode()))
     kept = set(np.unique(runs.values).tolist())

@@ -1,6 +1,5 @@
 """Painted marks and full masks, as the label images that `TextureSegmenter` takes."""
 
-import math
 import os
 import warnings
 from collections import Counter
@@ -8,8 +7,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
-from skimage.measure import label as label_pieces
 from sklearn.utils import Bunch
 
 from ._paintings import (
@@ -30,8 +27,6 @@ Path = str | os.PathLike[str]
 ZERO_OPTION = "pass --zero-is-class (in Python, zero_is_class=True)"
 _IGNORE = 255
 _BINARY = {frozenset([1]), frozenset([255])}
-_SAMPLE = 1 << 24  # Pixels that are enough to judge the shapes of marks by.
-_MAX_BOX_SHARE = 0.15  # Marked boxes cover less than this; more, and they may be whole objects.
 
 
 class Labelled(NamedTuple):
@@ -56,8 +51,8 @@ def read_marks(path: Path | Iterable[Path], *, zero_is_class: bool | None = None
         Read the marks of several images in one call: then one colour is one label in all.
     zero_is_class : bool, optional
         True for full masks, whose 0 or black is the background; give `TextureSegmenter` the same.
-        False if 0 is unlabelled. The default is as False, with a warning if the marks look like
-        full masks.
+        False if 0 is unlabelled. The default is as False, with a warning that says how much
+        is left unlabelled.
 
     Returns
     -------
@@ -72,7 +67,8 @@ def read_marks(path: Path | Iterable[Path], *, zero_is_class: bool | None = None
     files = [read_paintings(each, bool(zero_is_class)) for each in paths]
     name = str(paths[0]) + " and the other marks" * (len(paths) > 1)
     found = label_paintings([x for file in files for x in file], name, bool(zero_is_class))
-    if zero_is_class is None and may_lack_background(found):
+    # No shape tells strokes from a full mask of cracks or fibres.
+    if zero_is_class is None and found.zero_share and found.areas:
         warnings.warn(
             f"{background_advice(found, name)} If it is not, pass zero_is_class=False.",
             stacklevel=2,
@@ -124,23 +120,6 @@ def label_paintings(paintings: Sequence[Painting], name: str, zero_is_class: boo
         classes,
         0.0 if zero_is_class else float((areas[0] + areas[TRANSPARENT]) / areas.total()),
     )
-
-
-def may_lack_background(found: Labelled) -> bool:
-    """Whether the unlabelled 0 may be a class. Strokes or boxes of several classes say no."""
-    if not found.zero_share or not found.areas:
-        return False
-    if len(found.areas) == 1 or found.zero_share < 0.5:
-        return True
-    runs = max(found.marks, key=lambda runs: runs.lengths[runs.values > 0].sum())
-    top = runs.starts[runs.values > 0][0] // runs.shape[1]
-    marks = runs[top : top + 1 + _SAMPLE // runs.shape[1], :]
-    pieces = label_pieces(marks)
-    areas = np.bincount(pieces.ravel())[1:]
-    sides = np.array([[s.stop - s.start for s in box] for box in ndimage.find_objects(pieces)])
-    is_stroke = 5 * areas <= np.square(sides).sum(axis=1)  # Five times as long as it is wide.
-    is_box = (areas == sides.prod(axis=1)) & (areas.sum() < _MAX_BOX_SHARE * math.prod(runs.shape))
-    return bool(areas[is_stroke | is_box].sum() < 0.9 * areas.sum())
 
 
 def background_advice(found: Labelled, name: str) -> str:
