@@ -41,6 +41,31 @@ def test_another_scale_is_refused(usual, off):
             model.transform([STORED[usual][0], image])
 
 
+BRIGHT = 0.7 + GREY / 255 * 0.3
+BRIGHT[:, :2] = 0.3
+
+
+@pytest.mark.parametrize(
+    ("usual", "off", "doubt"),
+    [
+        *((STORED[a], OFF[b], "very dim") for a, b in sorted(AS_IF_DIM)),
+        (STORED["uint16"] // 3, OFF["8 bits in uint16"] + 64, "very dim"),
+        (BRIGHT, 2 * BRIGHT - 1, "from -1 to 1"),
+        (OFF["-1 to 1"], STORED["fractions"], "from 0 to 1"),
+    ],
+)
+def test_a_scale_that_lighting_would_explain_too_gets_a_warning(usual, off, doubt):
+    with pytest.warns(UserWarning, match=f"may be on another scale.*{doubt}"):
+        fitted(usual).transform(off)
+
+
+@pytest.mark.filterwarnings("error")
+def test_images_like_some_training_class_get_no_warning():
+    signed = [*OFF["-1 to 1"], 0.5 + OFF["-1 to 1"][0, :32] / 4]
+    for images in (signed, [*STORED["uint16"], OFF["12 bits in uint16"][0]]):
+        assert len(fitted(images).transform(images)) == 4
+
+
 @pytest.mark.parametrize("off", OFF)
 def test_a_model_of_an_unusual_scale_takes_it_and_refuses_the_usual_one(off):
     model = fitted(OFF[off][:2])
@@ -64,6 +89,7 @@ def test_one_scale_in_another_type_is_taken(trained, given):
     np.testing.assert_allclose(model.transform(STORED[given]), model.transform(GREY), rtol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:.*very dim")
 @pytest.mark.parametrize("images", [*STORED.values(), OFF["0 to 255"]], ids=[*STORED, "0 to 255"])
 def test_dim_flat_and_flawed_images_are_taken(images):
     dim = (images * 0.03).astype(images.dtype)
@@ -75,6 +101,7 @@ def test_dim_flat_and_flawed_images_are_taken(images):
     assert fitted([*dim, *images]).transform(images).shape == (3, 5)
 
 
+@pytest.mark.filterwarnings("ignore:.*noise well below")
 def test_dim_and_noisy_floats_are_taken_by_a_uint8_model(rng):
     noisy = GREY / 255 + rng.normal(0, 0.15, GREY.shape)
     assert noisy.min() < -0.2

@@ -135,7 +135,7 @@ class ImageEstimator(BaseEstimator):
             for batch in described(images, describe, n_channels, None, self.n_jobs, self.verbose):
                 channels.add(batch.n_channels)
                 if scale := batch.scale:
-                    (pixel_type,) = scale.pixel_types
+                    pixel_type = scale.pixel_types[0]
                     scales[pixel_type] = merge([scales.get(pixel_type, scale), scale])
                     examples.setdefault(pixel_type, batch.first_name)
                 if len(channels) == 1:

@@ -1,10 +1,12 @@
 """The guard against images on another scale than the training ones, which would get wrong labels.
 
 The rule: an image is refused when its values lie outside the training range, by more than lighting
-explains. Little is put down to lighting when the pixel type or the sign has changed too.
+explains. Little is put down to lighting when the pixel type or the sign has changed too. Where
+lighting and another scale would give the very same values, the image is taken, with a warning.
 """
 
 import math
+import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +21,9 @@ _DIMMER = {False: 100, True: 4}
 _BRIGHTER = {False: 32, True: 2}
 _STRAY_SHARE = 0.05
 _LARGEST_FRACTION = 2  # Values that are meant to end at 1 may overshoot.
+_TWELVE_BITS = 1 / 16
+# Beside the names of types, `pixel_types` may hold these.
+_ALL_SIGNED = "below 0 in every image"
 _MAYBE_UNSTRETCHED = "uint16, as format 1 read it"
 _REMEDY = (
     "uint8 and uint16 are scaled to [0, 1] by their type's largest value, and other types are "
@@ -38,16 +43,17 @@ class Scale(NamedTuple):
 
 def scale_of(planes: Planes) -> Scale:
     lowest_peak = _peaks(planes)[_varies(planes)].min(initial=math.inf)
-    lowest_value = planes.tones[..., 0].min() * planes.unit
-    return Scale(
-        float(lowest_peak), float(planes.peaks[1]), float(lowest_value), (planes.pixel_type,)
-    )
+    darkest = _darkest(planes)
+    types = (planes.pixel_type, _ALL_SIGNED) if darkest.max() < 0 else (planes.pixel_type,)
+    return Scale(float(lowest_peak), float(planes.peaks[1]), float(darkest.min()), types)
 
 
 def merge(scales: Iterable[Scale]) -> Scale:
     lowest_peaks, highest_peaks, lowest_values, pixel_types = zip(*scales, strict=True)
-    types = tuple(sorted(set().union(*pixel_types)))
-    return Scale(min(lowest_peaks), max(highest_peaks), min(lowest_values), types)
+    types = set().union(*pixel_types)
+    if not all(_ALL_SIGNED in each for each in pixel_types):
+        types.discard(_ALL_SIGNED)
+    return Scale(min(lowest_peaks), max(highest_peaks), min(lowest_values), tuple(sorted(types)))
 
 
 def check_one_scale(scales: dict[str, Scale], examples: dict[str, str]) -> None:
@@ -65,13 +71,7 @@ def check_one_scale(scales: dict[str, Scale], examples: dict[str, str]) -> None:
 
 
 def check_fitted_scale(planes: Planes, fitted: Scale) -> None:
-    lowest, highest, lowest_value, pixel_types = fitted
-    is_like_training = (
-        lowest <= planes.peaks[0] <= planes.peaks[1] <= highest
-        and (planes.pixel_type,) == pixel_types
-        and (planes.unit < 1 or planes.tones.min() >= min(lowest_value, 0))
-    )
-    if is_like_training or not highest:  # Black images have no scale.
+    if not fitted.highest_peak or _is_like_training(planes, fitted):  # Black has no scale.
         return
     for find_changes in (_newly_stretched, _gain_changes, _sign_changes):
         for image, cause in find_changes(planes, fitted):
@@ -79,6 +79,12 @@ def check_fitted_scale(planes: Planes, fitted: Scale) -> None:
                 raise ValueError(
                     f"{planes.name(image)} is on another scale than the training images: {cause}"
                 )
+    if doubt := _doubt(planes, fitted):  # It names no image, so that it is shown only once.
+        warnings.warn(
+            f"Some images may be on another scale than the training images: {doubt}. If so, their "
+            f"results are wrong. {_REMEDY}",
+            stacklevel=2,
+        )
 
 
 def format_1_scale(lowest_peak: float, highest_peak: float) -> Scale:
@@ -98,6 +104,20 @@ def format_1_scale(lowest_peak: float, highest_peak: float) -> Scale:
     return Scale(lowest_peak, highest_peak, -highest_peak, (*types, _MAYBE_UNSTRETCHED))
 
 
+def _is_like_training(planes: Planes, fitted: Scale) -> bool:
+    """The usual case. The full checks take longer than describing a small image."""
+    lowest, highest, _, types = fitted
+    is_in_range = (
+        planes.pixel_type in types
+        and planes.peaks[0] >= min(lowest, highest / _DIMMER[True])
+        and planes.peaks[1] <= highest * _BRIGHTER[True]
+    )
+    if not is_in_range or planes.pixel_type != "other":
+        return is_in_range and (planes.pixel_type == "uint8" or _MAYBE_UNSTRETCHED not in types)
+    darkest = planes.tones.ravel()[::3].tolist()
+    return min(darkest) >= _floor(fitted) and (_ALL_SIGNED not in types or max(darkest) < 0)
+
+
 def _may_differ(darker_types: Iterable[str], brighter_peak: float) -> bool:
     """Whether two types may disagree on white. uint8 and fractions both have it at 1."""
     return "uint16" in darker_types or brighter_peak > _LARGEST_FRACTION
@@ -108,7 +128,7 @@ def _gain_changes(planes: Planes, fitted: Scale) -> Iterator[tuple[Any, str]]:
     is_new_type = planes.pixel_type not in fitted_types
     is_deeper = planes.pixel_type == "uint16" and is_new_type and "other" not in fitted_types
     # A dark 8-bit class is no excuse for values that fill only 12 of 16 bits.
-    floor = max(lowest, 1 / 16) if is_deeper else lowest
+    floor = max(lowest, _TWELVE_BITS) if is_deeper else lowest
     is_in_range = floor <= planes.peaks[0] and planes.peaks[1] <= highest
     if is_in_range or (planes.pixel_type == "uint8" and not is_new_type):  # uint8 has one scale.
         return
@@ -127,15 +147,40 @@ def _gain_changes(planes: Planes, fitted: Scale) -> Iterator[tuple[Any, str]]:
 
 def _sign_changes(planes: Planes, fitted: Scale) -> Iterator[tuple[Any, str]]:
     if planes.pixel_type != "other":
-        if fitted.pixel_types == ("other",) and fitted.lowest_value < -fitted.highest_peak / 2:
+        if _is_signed(fitted):
             for image in range(planes.shape[0]):
                 yield image, f"it is {planes.dtype}; they went well below 0. {_REMEDY}"
         return
-    floor = 2 * min(fitted.lowest_value, 0) - fitted.highest_peak / 10
-    for image in np.flatnonzero(planes.tones[..., 0].min(axis=1) < floor).tolist():
+    floor = _floor(fitted)
+    for image in np.flatnonzero(_darkest(planes) < floor).tolist():
         # Noise and flaws put a few pixels there, and another scale puts many.
         if np.mean(planes.sample(image) < floor) > _STRAY_SHARE:
             yield image, f"it goes well below 0, as on a scale from -1 to 1. {_REMEDY}"
+
+
+def _doubt(planes: Planes, fitted: Scale) -> str | None:
+    """What another scale would explain, but so would a dim, a noisy or a bright image."""
+    lowest, highest, _, types = fitted
+    if planes.pixel_type == "uint16":
+        is_shallow = _peaks(planes) < min(_TWELVE_BITS, highest / _DIMMER[True], lowest)
+        if "uint16" in types and (is_shallow & _varies(planes)).any():
+            return "they are very dim, or hold 8-bit to 12-bit values in uint16"
+    elif planes.pixel_type == "other" and len(darkest := _darkest(planes)[_varies(planes)]):
+        if darkest.min() < _floor(fitted):
+            return "they have noise well below 0, or are bright on a scale from -1 to 1"
+        if darkest.max() >= 0 and _ALL_SIGNED in types and _is_signed(fitted):
+            return "they are bright, or on a scale from 0 to 1, since they never go below 0"
+    return None
+
+
+def _floor(fitted: Scale) -> float:
+    """Values below this are well below 0, and well below the training images'."""
+    return 2 * min(fitted.lowest_value, 0) - fitted.highest_peak / 10
+
+
+def _is_signed(fitted: Scale) -> bool:
+    has_no_white = {"other", _ALL_SIGNED}.issuperset(fitted.pixel_types)
+    return has_no_white and fitted.lowest_value < -fitted.highest_peak / 2
 
 
 def _newly_stretched(planes: Planes, fitted: Scale) -> Iterator[tuple[Any, str]]:
@@ -161,6 +206,10 @@ def _newly_stretched(planes: Planes, fitted: Scale) -> Iterator[tuple[Any, str]]
 
 def _peaks(planes: Planes) -> np.ndarray:
     return np.abs(planes.tones).max(axis=(1, 2)) * planes.unit
+
+
+def _darkest(planes: Planes) -> np.ndarray:
+    return planes.tones[..., 0].min(axis=1) * planes.unit
 
 
 def _varies(planes: Planes) -> Any:
