@@ -44,6 +44,9 @@ def check_is_clean(found):
         ("train_set/{}", "valid/{}", "test-data/{}"),
         ("seg_train/seg_train/{}", "dev/{}", "holdout/{}"),
         ("{}/train", "{}/val", "{}/test"),
+        ("SteelTrain/{}", "my steel val (1)/{}", "test_v2/{}"),
+        ("data/train/{}", "data/val/{}", "data/test/{}"),
+        ("train/images/{}", "val/images/{}", "test/images/{}"),
     ],
 )
 def test_a_split_gives_the_true_classes_and_parts(patterns):
@@ -66,6 +69,8 @@ def test_a_split_gives_the_true_classes_and_parts(patterns):
         ("train/a/1.png", "car/a/1.png"),
         ("bend_test/a/1.png", "tensile_test/a/1.png"),
         ("oak/test1/1.png", "pine/test2/1.png"),
+        ("mask/1.png", "no_mask/1.png"),
+        tuple(f"{name}/1.png" for name in ("frame", "label", "cap", "lid", "seal", "tube")),
     ],
 )
 def test_a_class_or_specimen_may_be_named_like_a_part(names):
@@ -97,6 +102,10 @@ def test_specimen_folders_are_groups():
         (("Img/1.png", "Labels/1.png"), "tswt evaluate d"),
         (("train/images/1.png", "train/labels/1.png", "test/images/1.png"), "segmenter"),
         (("1.png", "1_mask.png"), "segmenter"),
+        (("train_images/1.png", "train_masks/1.png"), "segmenter"),
+        (("train/1.png", "train_labels/1.png"), "segmenter"),
+        (("imagesTr/1.png", "labelsTr/1.png"), "segmenter"),
+        (("raw/1.png", "Ground Truth/1.png"), "segmenter"),
         (("train/good/1.png", "test/cut/1.png", "ground_truth/cut/1.png"), "d --method defects"),
         (("tile/train/good/1.png", "wood/train/good/1.png"), "tile --method defects"),
     ],
@@ -105,6 +114,11 @@ def test_other_layouts_are_refused_with_their_command(names, command):
     touch(*names)
     with pytest.raises(ValueError, match=command):
         load_folder("d")
+
+
+def test_annotations_that_are_no_images_are_no_masks():
+    touch("train/images/oak/1.png", "train/images/pine/1.png", "train/annotations/1.xml")
+    assert load_folder("d").target.tolist() == ["oak", "pine"]
 
 
 def test_only_good_images_are_given_to_a_detector():

@@ -4,31 +4,36 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
+
+from .._images import IMAGE_SUFFIXES
+from ._words import FILLERS, IMAGE_WORDS, MASK_WORDS, words_of
 
 Folders = tuple[str, ...]  # From the data set's root down to an image.
 
 GOOD = re.compile(r"good|ok|normal|(defect|fault)[\W_]?free|(no|non)[\W_]?defect\w*", re.IGNORECASE)
 
 _PARTS = {
-    "train": r"train(ing)?|trn|trainval",
+    "train": r"train(ing)?|trn|train ?val",
     "val": r"val(id(ation|ate)?)?|dev",
-    "test": r"test(ing)?|tst|eval(uation)?|hold[\W_]?out",
+    "test": r"test(ing)?|tst|eval(uation)?|hold ?out",
 }
-_AROUND_PART = r"(?:[a-z0-9]+[\W_]+)?(?:{})[\W_]*(?:(?:data)?set|data|split|images|imgs|\d*)"
-_IMAGES = re.compile(r"(jpeg)?images?|imgs?", re.IGNORECASE)
-_MASKS = re.compile(
-    r"masks?|labels?|annotations?|marks|strokes|gt|ground[\W_]?truths?|segmentation(s|class)?",
-    re.IGNORECASE,
+# Before a part's word may stand a data set's name, and after it words that say nothing more.
+_AROUND_PART = r"(?:.+ )?(?:{})(?: ?(?:data|set|split|dir|folder|images?|imgs?)| \d+| \w)*"
+_NEUTRAL_WORDS = (FILLERS - MASK_WORDS - IMAGE_WORDS) | {"data", "dir", "class", "tr", "ts"}
+_MASK_FILE = re.compile(
+    r"(.+?)[\W_]+(?:ground[\W_])?(?:{})s?".format("|".join(MASK_WORDS)), re.IGNORECASE
 )
-_MASK_FILE = re.compile(rf"(.+?)[\W_]+(?:{_MASKS.pattern})", re.IGNORECASE)
 
 
+@lru_cache(256)
 def part_of(name: str) -> str | None:
     """The part, "train", "val" or "test", that a name such as ``Training_Set`` stands for."""
+    spaced = " ".join(words_of(name))
     for part, spellings in _PARTS.items():
-        if re.fullmatch(_AROUND_PART.format(spellings), name, re.IGNORECASE):
+        if re.fullmatch(_AROUND_PART.format(spellings), spaced):
             return part
     return None
 
@@ -51,16 +56,29 @@ def holds_masks(folder: str | os.PathLike[str]) -> bool:
         masked = {match[1] for match in map(_MASK_FILE.fullmatch, stems) if match}
         return 4 * len(masked.intersection(stems)) > len(stems)
     parts = (subfolders(path) for path in inside if part_of(path.name))
+    # Among many other folders, "frame" and "label" are the names of classes.
     return any(
-        all(any(kind.fullmatch(path.name) for path in paths) for kind in (_IMAGES, _MASKS))
-        for paths in (inside, *parts)
+        {"images", "masks"} <= set(contents) and 2 * contents.count(None) <= len(contents) + 1
+        for contents in (list(map(_content, paths)) for paths in (inside, *parts))
     )
+
+
+def _content(folder: Path) -> str | None:
+    """What a folder holds, "images" or "masks", if its name says that and nothing else."""
+    words = {word for word in words_of(folder.name) if not word.isdecimal()}
+    telling = {word for word in words - _NEUTRAL_WORDS if not part_of(word)}
+    if not telling:  # As train/ is beside train_labels/, unless it holds classes.
+        return "images" if words and not subfolders(folder) else None
+    if telling <= MASK_WORDS:  # Or else they are boxes, in XML or text.
+        has_images = any(path.suffix.lower() in IMAGE_SUFFIXES for path in folder.rglob("*"))
+        return "masks" if has_images else None
+    return "images" if telling <= IMAGE_WORDS else None
 
 
 def good_folder(folder: str | os.PathLike[str]) -> Path | None:
     """The good images to train on, if this folder is in MVTec's layout."""
     inside = subfolders(folder)
-    has_truth = any(_MASKS.fullmatch(path.name) for path in inside)
+    has_truth = any(_content(path) == "masks" for path in inside if not part_of(path.name))
     for train in (path for path in inside if part_of(path.name) == "train"):
         classes = subfolders(train)
         if len(classes) == 1 and (has_truth or GOOD.fullmatch(classes[0].name)):
@@ -98,13 +116,22 @@ def split_off_parts(places: Sequence[Folders]) -> dict[Folders, tuple[str, Folde
         else:
             is_split = depth == 0 and has_classes and len(named) > 2
         if is_split:
-            return {place: (part, _without(place, depth)) for place, part in parts.items() if part}
+            rests = {place: _without(place, depth) for place, part in parts.items() if part}
+            start = int(_is_wrapper(list(rests.values()), is_above_parts=depth == 1))
+            return {place: (parts[place] or "", rest[start:]) for place, rest in rests.items()}
     return None
 
 
 def _without(place: Folders, depth: int) -> Folders:
     is_doubled = depth == 0 and len(place) > 2 and place[0] == place[1]  # As unzipping leaves it.
     return place[:depth] + place[depth + 1 + is_doubled :]
+
+
+def _is_wrapper(places: list[Folders], is_above_parts: bool) -> bool:
+    """Whether the one apparent class only holds the true ones: data/train/oak, train/images/oak."""
+    if min(map(len, places)) < 2 or len({place[0] for place in places}) > 1:
+        return False
+    return is_above_parts or IMAGE_WORDS.issuperset(words_of(places[0][0]))
 
 
 def specimens(labels: Sequence[str], places: Sequence[Folders]) -> list[str]:

@@ -2,25 +2,14 @@
 
 import os
 import re
-import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from .._images import IMAGE_SUFFIXES
+from ._words import FILLERS, IMAGE_WORDS, MASK_WORDS, STROKE_WORDS, words_of
 from .folders import find_images
-
-_STROKE_WORDS = {"mark", "scribble", "stroke"}
-_MASK_WORDS = _STROKE_WORDS | {
-    *("mask", "msk", "label", "lbl", "gt", "groundtruth", "truth"),
-    *("ann", "annot", "annotation", "seg", "segmentation"),
-}
-_IMAGE_WORDS = {"image", "img", "photo", "raw", "orig", "original"}
-_SUFFIX_WORDS = {"ome", *(suffix[1:] for suffix in IMAGE_SUFFIXES)}
-_FILLERS = _MASK_WORDS | _IMAGE_WORDS | _SUFFIX_WORDS | {"ground"}
-_WORD = re.compile(r"\d+|[A-Z]+(?![^\W\d_A-Z])|[^\W\d_][^\W\d_A-Z]*")  # Also splits camelCase.
 
 
 def find_pairs(folder: str | os.PathLike[str]) -> dict[str, str]:
@@ -81,7 +70,7 @@ def split_marks(paths: Sequence[str], folder: str) -> tuple[list[str], list[str]
     Where there are both strokes and full masks, the strokes are left out.
     """
     roles = {path: _role(Path(os.path.relpath(path, folder))) for path in paths}
-    masks = [path for path, role in roles.items() if role - _STROKE_WORDS]
+    masks = [path for path, role in roles.items() if role - STROKE_WORDS]
     strokes = [path for path, role in roles.items() if role]
     return [path for path, role in roles.items() if not role], masks or strokes
 
@@ -89,20 +78,15 @@ def split_marks(paths: Sequence[str], folder: str) -> tuple[list[str], list[str]
 def _role(path: Path) -> set[str]:
     """The words for marks in the file's name, or in the nearest folder that says what it is."""
     for part in reversed(path.parts):
-        words = set(_words(part))
-        if words & _MASK_WORDS or (words & _IMAGE_WORDS and part != path.name):
-            return words & _MASK_WORDS
+        words = set(words_of(part))
+        if words & MASK_WORDS or (words & IMAGE_WORDS and part != path.name):
+            return words & MASK_WORDS
     return set()
-
-
-def _words(name: str) -> list[str]:
-    words = [word.casefold() for word in _WORD.findall(unicodedata.normalize("NFC", name))]
-    return [word[:-1] if word.endswith("s") and word[:-1] in _FILLERS else word for word in words]
 
 
 @lru_cache(256)
 def _key(name: str) -> str:
-    words = (word for word in _words(name) if word not in _FILLERS)
+    words = (word for word in words_of(name) if word not in FILLERS)
     return "".join(f"<{int(word)}>" if word.isdecimal() else word for word in words)
 
 
