@@ -217,6 +217,17 @@ def test_evaluate_trains_on_the_training_part_alone():
     assert float(mean.rstrip("%")) < 5
 
 
+def test_evaluate_scores_a_saved_segmenter_outside_the_training_part():
+    write_scenes([1], "set/train")
+    write_scenes([2], "set/test")
+    run("train set -m segmenter --zero-is-class -o model")
+    figures = json.loads(run("evaluate set --model model --json").stdout)
+    assert [Path(row["path"]).name for row in figures["images"]] == ["part2.png"]
+    assert figures["iou"]["255"] > 0.8
+    save("set/test/masks/part2_mask.tif", 7 * scene(2)[1])
+    assert "the model has [0, 255]" in run("evaluate set --model model", code=1).stderr
+
+
 def test_marks_for_one_image_label_a_folder_of_others():
     write_scenes([1, 2])
     image, mask = scene(3)

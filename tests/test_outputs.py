@@ -39,8 +39,10 @@ def test_our_pictures_are_replaced_and_photographs_are_not(suffix):
 
 
 @pytest.mark.parametrize("version", [1, 2])
-def test_model_files_are_ours(version):
-    check_outputs([Path(__file__).parent / f"saved_models/format-{version}/pyramid.tswt"], [])
+def test_only_a_model_replaces_a_model(version):
+    model = str(Path(__file__).parent / f"saved_models/format-{version}/pyramid.tswt")
+    check_outputs([model], [], new_model=model)
+    assert_needs_force(model)
 
 
 def test_our_pages_and_tables_and_empty_files_are_replaced():

@@ -76,17 +76,38 @@ def plan_splits(
     return Plan(splits, protocol, notes)
 
 
+def plan_scoring(parts: Sequence[str | None]) -> Plan:
+    """For a fitted model: everything, except a training part that stands beside other images."""
+    is_scored = np.array([part != "train" or set(parts) == {"train"} for part in parts])
+    outside = " outside the training part" * (not is_scored.all())
+    return Plan(
+        [(np.arange(0), np.flatnonzero(is_scored))],
+        f"A fitted model, scored on {is_scored.sum()} images{outside}.",
+        ["The figures hold only if the model was trained on other specimens."],
+    )
+
+
+def with_labels_of(model: TextureSegmenter, found: Labelled) -> Labelled:
+    """The marks, with every class of a fitted model. They must number the classes as it does."""
+    known, marked = model.labels_.tolist(), list(found.areas)
+    # Colours are numbered in order, so one that is absent would shift the others.
+    if not set(marked) <= set(known) or (found.are_renumbered and marked != known):
+        raise ValueError(f"The masks have the labels {marked}, and the model has {known}.")
+    return found._replace(areas={label: found.areas.get(label, 0) for label in known})
+
+
 def score_splits(
     model: TextureSegmenter, examples: Sequence[Example], found: Labelled, splits: list[Split]
 ) -> Iterator[Scored]:
+    """A split with nothing to train on takes the model as it is."""
     labels = np.array(list(found.areas))
     for train, test in splits:
         marks = [found.marks[index] for index in train]
         seen = {x for runs in marks for x in np.intersect1d(np.ma.compressed(runs.values), labels)}
         # With one class to learn from, that class is the only answer.
-        fitted = (
-            clone(model).fit([examples[i].image for i in train], marks) if len(seen) > 1 else None
-        )
+        fitted = None if len(train) else model
+        if len(seen) > 1:
+            fitted = clone(model).fit([examples[i].image for i in train], marks)
         for index in test:
             (image,), truth = open_images([examples[index].image]), found.marks[index]
             if fitted is None:

@@ -19,15 +19,19 @@ _SIGNED_HEADS = (
 )
 
 
-def is_ours(path: Path) -> bool:
-    """Whether this is a picture, table, page or model file that this package wrote."""
+def is_model(path: Path) -> bool:
+    with suppress(Exception), zipfile.ZipFile(path) as archive:
+        return f"{SOFTWARE}.json" in archive.namelist()
+    return False
+
+
+def is_result(path: Path) -> bool:
+    """Whether this is a picture, table or page that this package wrote."""
     import tifffile
 
     with suppress(Exception), path.open("rb") as file:  # What cannot be read is not known as ours.
         head = file.read(_HEAD_BYTES)
         file.seek(0)
-        if head.startswith(b"PK"):
-            return f"{SOFTWARE}.json" in zipfile.ZipFile(file).namelist()
         if head.startswith((b"II", b"MM")):
             return tifffile.TiffFile(file).pages.first.software == SOFTWARE
         return any(re.match(pattern, head, re.DOTALL) for pattern in _SIGNED_HEADS)

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from .._utils.atomic import write_atomically
-from .._utils.signature import is_ours
+from .._utils.signature import is_model, is_result
 from .._utils.tables import csv_file, csv_line
 
 FOLDER = click.Path(exists=True, file_okay=False)
@@ -90,11 +90,13 @@ def check_outputs(
     inputs: Iterable[str | Path | None],
     force: bool = False,
     new_folders: Iterable[str] = (),
+    new_model: str | None = None,
 ) -> None:
     """Before any work: each output can be written, and destroys nothing of the user's.
 
     With `force` it may replace a file that is not ours, but still no input and no other output.
-    `new_folders` are those that the command will make.
+    `new_folders` are those that the command will make. `new_model` is the output that is a
+    model, since only a model may replace one.
     """
     targets = [Path(output).expanduser().resolve() for output in outputs if output is not None]
     if repeated := [target for target, count in Counter(targets).items() if count > 1]:
@@ -108,11 +110,17 @@ def check_outputs(
         if source is not None and _identity(Path(source)) in existing:
             raise click.UsageError(f"{source} is an input, and would be overwritten.")
     for target in () if force else existing.values():
-        if target.stat().st_size and not is_ours(target):
-            raise click.UsageError(
-                f"{target} exists, and has no sign that tswt wrote it. Choose another name, or "
-                "pass --force to replace it."
-            )
+        if not target.stat().st_size or is_result(target):
+            continue
+        if not is_model(target):
+            problem = "exists, and has no sign that tswt wrote it"
+        elif new_model is None or target != Path(new_model).expanduser().resolve():
+            problem = "is a trained model"
+        else:
+            continue
+        raise click.UsageError(
+            f"{target} {problem}. Choose another name, or pass --force to replace it."
+        )
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

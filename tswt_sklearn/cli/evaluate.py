@@ -9,7 +9,7 @@ import click
 from .._methods import METHODS
 from . import common, labelled
 
-_FOR_CLASSES = ["target", "groups", "numeric", "methods", "model_file"]
+_FOR_CLASSES = ["target", "groups", "numeric", "methods"]
 
 
 @click.command()
@@ -66,11 +66,13 @@ def evaluate(
     from ..datasets.layouts import good_folder, holds_masks
 
     outputs: Any = {"as_json": as_json, "report": report, "n_jobs": n_jobs, "force": force}
+    if model_file:
+        labelled.refuse(["methods", "folds", "rotation_invariant"], "to a saved model")
     if holds_masks(folder):
         from .evaluate_masks import evaluate_masks
 
         labelled.refuse(_FOR_CLASSES, "to images and masks")
-        outputs["rotation_invariant"] = rotation_invariant
+        outputs |= {"rotation_invariant": rotation_invariant, "model_file": model_file}
         return evaluate_masks(
             folder, folds=folds, seed=seed, zero_is_class=zero_is_class, **outputs
         )
@@ -78,12 +80,12 @@ def evaluate(
     if good_folder(folder):
         from .evaluate_defects import evaluate_defects
 
-        labelled.refuse([*_FOR_CLASSES, "folds", "rotation_invariant"], "to MVTec's layout")
+        unused = [*_FOR_CLASSES, "model_file", "folds", "rotation_invariant"]
+        labelled.refuse(unused, "to MVTec's layout")
         return evaluate_defects(folder, seed=seed, **outputs)
 
     running: Any = {"n_jobs": n_jobs, "verbose": common.shows_bars()}
     if model_file:
-        labelled.refuse(["methods", "folds", "rotation_invariant"], "to a saved model")
         model, numeric = _open_model(model_file, numeric, running)
     elif numeric:
         labelled.refuse(["methods"], "to numbers")

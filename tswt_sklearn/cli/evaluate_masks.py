@@ -10,17 +10,25 @@ import numpy as np
 from tqdm import tqdm
 
 from .. import _report
-from .._evaluation.masks import Plan, Scored, iou, plan_splits, score_splits
+from .._evaluation.masks import (
+    Plan,
+    Scored,
+    iou,
+    plan_scoring,
+    plan_splits,
+    score_splits,
+    with_labels_of,
+)
 from .._images import open_images
 from .._utils.atomic import write_atomically
 from .._utils.pictures import as_picture, class_colors, overlay, with_legend
 from .._utils.text import format_table
-from ..datasets.layouts import part_of
+from ..datasets.layouts import part_below
 from ..datasets.marks import Labelled, background_advice
 from ..datasets.pairs import find_pairs
 from ..segmenter import TextureSegmenter
 from . import common
-from .segment_training import read_marked
+from .segment_training import load_segmenter, read_marked
 
 MAX_PICTURES = 24
 _PANEL_SIDE = 1200
@@ -36,27 +44,27 @@ def evaluate_masks(
     n_jobs: int,
     force: bool,
     zero_is_class: bool,
-    rotation_invariant: bool = False,
+    rotation_invariant: bool,
+    model_file: str | None,
 ) -> None:
     """Print each class's IoU on held-out images, beside that of "all background"."""
     pairs, failures = find_pairs(folder), common.Failures()
-    common.check_outputs([report], [*pairs, *pairs.values()], force)
+    common.check_outputs([report], [model_file, *pairs, *pairs.values()], force)
+    model = TextureSegmenter(zero_is_class=zero_is_class, rotation_invariant=rotation_invariant)
+    model = (load_segmenter(model_file) if model_file else model).set_params(n_jobs=n_jobs)
     name = f"the masks in {Path(folder).resolve().name}"
-    examples, found = read_marked(pairs, name, zero_is_class, failures)
-    places = (
-        Path(example.path).relative_to(Path(folder).expanduser()).parent for example in examples
-    )
-    parts = [next(filter(None, map(part_of, place.parts)), None) for place in places]
-    plan = plan_splits(examples, parts, folds, seed, n_jobs)
+    examples, found = read_marked(pairs, name, zero_is_class or model.zero_is_class, failures)
+    parts = [part_below(folder, example.path) for example in examples]
+    if model_file:
+        found, plan = with_labels_of(model, found), plan_scoring(parts)
+    else:
+        plan = plan_splits(examples, parts, folds, seed, n_jobs)
     if found.zero_share:
         plan.notes.append(f"The {found.zero_share:.0%} of pixels that are 0 are not scored.")
     if failures.messages:
         plan.notes.append(f"Left out {len(failures.messages)} pair(s) that could not be used.")
 
     common.say(f"Evaluating {len(examples)} images")
-    model = TextureSegmenter(
-        zero_is_class=zero_is_class, rotation_invariant=rotation_invariant, n_jobs=n_jobs
-    )
     n_scored = sum(len(test) for _, test in plan.splits)
     scoring = score_splits(model, examples, found, plan.splits)
     scored = list(tqdm(scoring, total=n_scored, unit="image", disable=not common.shows_bars()))

@@ -70,24 +70,22 @@ def segment(
     if not any((output, overlay, probabilities, table, saved_file)):
         raise click.UsageError("Give -o/--output, or another file to write.")
 
-    from ..persistence import load_model, save_model
+    from ..persistence import save_model
     from ..segmenter import TextureSegmenter
     from .segment_files import Targets, check_targets, find_inputs, name_targets
     from .segment_maps import Labeller
-    from .segment_training import fit_marked
+    from .segment_training import fit_marked, load_segmenter
 
     wanted = Targets(output, overlay, probabilities)
     images, pairs, inputs = find_inputs(paths, train, marks, wanted)
     targets = name_targets(paths, images, wanted)
-    check_targets(targets, wanted, [table, saved_file], [*paths, *inputs, model_file], force)
+    check_targets(targets, wanted, table, saved_file, [*paths, *inputs, model_file], force)
 
     failures = common.Failures(stops=len({*images, *pairs}) == 1)
     options = {} if smoothness is None else {"smoothness": smoothness}
     fresh = TextureSegmenter(zero_is_class=zero_is_class, rotation_invariant=rotation_invariant)
-    model = load_model(model_file) if model_file else fresh.set_params(**options)
-    if not isinstance(model, TextureSegmenter):
-        raise ValueError(f"{model_file} is no segmenter. Make one with `tswt train -m segmenter`.")
-    model.set_params(n_jobs=n_jobs, verbose=common.shows_bars(), channel_axis=-1, image_shape=None)
+    model = load_segmenter(model_file) if model_file else fresh.set_params(**options)
+    model.set_params(n_jobs=n_jobs, verbose=common.shows_bars())
     colors = fit_marked(model, pairs, marks, failures) if marks else {}
     if saved_file:
         Path(saved_file).parent.mkdir(parents=True, exist_ok=True)  # It may be an output folder.

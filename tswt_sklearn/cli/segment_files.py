@@ -80,13 +80,14 @@ def name_targets(paths: Sequence[str], images: list[str], wanted: Targets) -> di
 def check_targets(
     targets: dict[str, Targets],
     wanted: Targets,
-    others: list[str | None],
+    table: str | None,
+    new_model: str | None,
     inputs: list[str | None],
     force: bool,
 ) -> None:
     files = [file for each in targets.values() for file in each]
     folders = [folder for folder in wanted if folder and folder not in files]
-    common.check_outputs([*files, *others], inputs, force, folders)
+    common.check_outputs([*files, table, new_model], inputs, force, folders, new_model)
 
 
 def _list(paths: Sequence[str], wanted: Targets) -> list[str]:

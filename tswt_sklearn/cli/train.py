@@ -1,6 +1,5 @@
 """The command that fits and saves a model."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -81,7 +80,7 @@ def train(
         else:
             found = labelled.load(folder, target, groups, numeric)
             model, arguments, files = _from_labels(found, method, numeric, rotation)
-        common.check_outputs([output], [folder, *files], force)
+        common.check_outputs([output], [folder, *files], force, new_model=output)
         common.configure(model, **running).fit(**arguments)
     save_model(common.configure(model, n_jobs=None, verbose=False), output)
     common.say(f"Wrote {output}")
@@ -132,18 +131,14 @@ def _from_good(folder: str, target: str | None, false_alarm_rate: float | None) 
 
 
 def _fit_to_masks(folder: str, output: str, force: bool, options: dict[str, Any]) -> Any:
-    from ..datasets.layouts import part_of
+    from ..datasets.layouts import part_below
     from ..datasets.pairs import find_pairs
     from ..segmenter import TextureSegmenter
     from .segment_training import fit_marked
 
     pairs = find_pairs(folder)
-    common.check_outputs([output], [*pairs, *pairs.values()], force)
-    training = {
-        image: mask
-        for image, mask in pairs.items()
-        if "train" in map(part_of, Path(image).relative_to(folder).parent.parts)
-    }
+    common.check_outputs([output], [*pairs, *pairs.values()], force, new_model=output)
+    training = {x: mask for x, mask in pairs.items() if part_below(folder, x) == "train"}
     if 0 < len(training) < len(pairs):
         common.say(_TRAINING_PART.format(len(pairs) - len(training)))
     model = TextureSegmenter(**options)

@@ -38,6 +38,12 @@ def part_of(name: str) -> str | None:
     return None
 
 
+def part_below(folder: str | os.PathLike[str], file: str) -> str | None:
+    """The part that a file of this data set lies in."""
+    between = Path(file).relative_to(Path(folder).expanduser()).parent.parts
+    return next(filter(None, map(part_of, between)), None)
+
+
 def subfolders(folder: str | os.PathLike[str]) -> list[Path]:
     if not (root := Path(folder).expanduser()).is_dir():
         return []

@@ -36,6 +36,7 @@ class Labelled(NamedTuple):
     colors: dict[int, str]
     areas: dict[int, int]  # Each class's count of pixels, by label, in order.
     zero_share: float  # How much is 0 and therefore unlabelled.
+    are_renumbered: bool  # By colour, so that the labels depend on which colours occur.
 
 
 def read_marks(path: Path | Iterable[Path], *, zero_is_class: bool | None = None) -> Bunch:
@@ -119,6 +120,7 @@ def label_paintings(paintings: Sequence[Painting], name: str, zero_is_class: boo
         },
         classes,
         0.0 if zero_is_class else float((areas[0] + areas[TRANSPARENT]) / areas.total()),
+        not by_number,
     )
 
 
