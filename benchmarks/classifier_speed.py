@@ -32,14 +32,14 @@ WORKLOADS = [
 
 
 def patches(n_images, side, n_channels=1):
-    """Patches of the bundled textures, and their classes. Channels are shifted copies."""
+    """Patches of the bundled textures, and their classes. Channels are dimmer copies."""
     plates = np.tile(load_textures().data, (1, 4, 4))
     y = np.arange(n_images) % 3
     corners = np.random.default_rng(n_images).integers(512, size=(n_images, 2))
     X = np.array(
         [plates[k, i : i + side, j : j + side] for k, (i, j) in zip(y, corners, strict=True)]
     )
-    return (np.stack([np.roll(X, k, 2) for k in range(n_channels)], 3) if n_channels > 1 else X), y
+    return (np.stack([X - X // 8 * k for k in range(n_channels)], 3) if n_channels > 1 else X), y
 
 
 def lbp_seconds(side):

@@ -25,7 +25,7 @@ from ._utils.checks import check_array_state, check_integer, check_labels
 class TextureClassifier(ClassifierMixin, ImageEstimator):
     """Classify textures, from one image a class upwards, with nothing to tune.
 
-    It describes images with `TextureFeatures`, at as many scales as the training images can hold.
+    It describes images with `TextureFeatures` and a few more, at as many scales as they can hold.
     It also learns from each training image's quarters and from zoomed and rotated copies, as far as
     these help on images that it holds out. Those images calibrate its probabilities, which fall
     towards equal as an image becomes less familiar. An image that does not fit is looked at again
@@ -58,6 +58,10 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         The kernels' centres, 3,000 at most, and their weights.
     lift_, kernel_offset_, kernel_rounding_ : float
         The embeddings' constant coordinate, and the kernel's shape.
+    intercepts_ : ndarray of shape (n_classes,)
+        Added to the scores, so that a class with few images is found as often as the others.
+    grey_model_ : dict or None
+        The same attributes for grey images, if the training images had colour.
     rotation_weight_ : float
         From 0 to 1: how far it takes a rotated texture for the same texture.
     n_channels_ : int

@@ -24,8 +24,8 @@ LEEWAY = 1.15  # New images of a class may be so much more outlying than those t
 # An image is looked at again under this fit, and the first look must gain this much
 # strangeness, if its outliers are: usual in its class, unusual in it, or unusual in every class.
 DOUBTFUL = np.array([0.08, 0.25, 1.0])
-FIRST_MARGINS = np.array([0.05, 0.0, 0.0])
-FURTHER_MARGIN = 0.2
+FIRST_MARGINS = np.array([0.18, 0.08, 0.0])
+FURTHER_MARGIN = 0.18
 FAMILIAR = 0.2  # A look that fits so well is the last.
 
 
@@ -37,9 +37,8 @@ def look_again(
     n_jobs: int | None,
 ) -> np.ndarray:
     """The `verdicts` on the images at these `places`, with better scores for the doubtful ones."""
-    grades = _grades(judge, verdicts)
-    doubtful = np.flatnonzero(verdicts["fit"] < DOUBTFUL[grades]).tolist()
-    if judge.outlier_limits is None or not doubtful:
+    doubtful = np.flatnonzero(_first_margins(judge, verdicts) < np.inf).tolist()
+    if not doubtful:
         return verdicts
     tasks = ((images.select(places[at], places[at] + 1), verdicts[at]) for at in doubtful)
     with one_blas_thread():
@@ -52,9 +51,9 @@ def look_again(
 def best_look(judge: Judge, batch: Batch, verdict: np.void) -> tuple[Planes, np.void]:
     """The planes of one image that fit best, and the verdict on them. `verdict` is on the whole."""
     planes = Planes(batch, judge.recipe.n_channels)
-    grade = _grades(judge, np.array([verdict]))[0]
-    best, least, margin = (planes, verdict), verdict["strangeness"], FIRST_MARGINS[grade]
-    if judge.outlier_limits is None or verdict["fit"] >= DOUBTFUL[grade]:
+    best, least = (planes, verdict), verdict["strangeness"]
+    (margin,) = _first_margins(judge, np.array([verdict]))
+    if margin == np.inf:
         return best
     for look in _looks(batch, planes):
         try:
@@ -63,9 +62,9 @@ def best_look(judge: Judge, batch: Batch, verdict: np.void) -> tuple[Planes, np.
             break
         if verdict["strangeness"] + margin < least:
             best, least = (look, verdict), verdict["strangeness"] + margin
-        if best[1]["fit"] > FAMILIAR:
-            break
         margin += FURTHER_MARGIN
+        if best[1]["fit"] > FAMILIAR or least - margin < _usual_strangeness(judge):
+            break
     return best
 
 
@@ -73,13 +72,22 @@ def _task(judge: Judge, task: tuple[Images, np.void]) -> np.ndarray:
     return best_look(judge, next(task[0].batches()), task[1])[1]["scores"]
 
 
-def _grades(judge: Judge, verdicts: np.ndarray) -> np.ndarray:
-    """0 if an image's outliers are usual in its class, 1 if in some class, and 2 if in none."""
+def _first_margins(judge: Judge, verdicts: np.ndarray) -> np.ndarray:
+    """What each image's first look must gain; infinite if no look is worth its time."""
     if judge.outlier_limits is None:
-        return np.zeros(len(verdicts), np.intp)
+        return np.full(len(verdicts), np.inf)
     limits, outliers = LEEWAY * judge.outlier_limits, verdicts["outliers"]
     in_class = (outliers > limits[verdicts["scores"].argmax(axis=1)]).any(axis=1)
-    return in_class.astype(np.intp) + (outliers > limits.max(axis=0)).any(axis=1)
+    grades = in_class.astype(np.intp) + (outliers > limits.max(axis=0)).any(axis=1)
+    margins = FIRST_MARGINS[grades]
+    can_gain = (margins == 0) | (verdicts["strangeness"] - margins > _usual_strangeness(judge))
+    return np.where(can_gain & (verdicts["fit"] < DOUBTFUL[grades]), margins, np.inf)
+
+
+def _usual_strangeness(judge: Judge) -> float:
+    """The median of clean images, which a look can hardly beat."""
+    doubt = judge.head.model.doubt
+    return -np.inf if doubt is None else doubt.strangeness[np.argmax(doubt.familiarity <= 0.5)]
 
 
 def _looks(batch: Batch, planes: Planes) -> Iterator[Planes]:

@@ -43,7 +43,9 @@ def make_folds(y: np.ndarray, groups: np.ndarray, n_folds: int = N_FOLDS) -> Fol
     _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
     labels = y[firsts]
     ranks = classes_in_turn(labels)[1]
-    numbers = np.where(np.bincount(labels)[labels] > 1, ranks % n_folds, -1)[members][order]
+    # Without a group that is most of its class, the trial would be of quite another model.
+    is_spare = 3 * np.bincount(members) <= 2 * np.bincount(y)[labels]
+    numbers = np.where(is_spare, ranks % n_folds, -1)[members][order]
     folds: Folds = []
     for number in range(numbers.max() + 1):
         held, kept = order[numbers == number], order[numbers != number][:MAX_TRIAL_ROWS]

@@ -59,24 +59,27 @@ def predict(
         )
     files = common.expand_folders(paths)
     common.check_outputs([output], [model_file, *paths, *files], force)
-    if is_regressor(model):
-        common.write_csv(["value"], partial(_values, model), files, output)
-        return
     familiarities: list[float] = []
     try:
-        label = partial(_labels, model, unknown, familiarities)
-        common.write_csv(["label", "confidence"], label, files, output)
+        if is_regressor(model):
+            common.write_csv(["value"], partial(_values, model, familiarities), files, output)
+        else:
+            label = partial(_labels, model, unknown, familiarities)
+            common.write_csv(["label", "confidence"], label, files, output)
     finally:
         if n_unfamiliar := sum(each < UNFAMILIAR for each in familiarities):
             remedy = "--unknown LABEL marks them" if unknown is None else f"labelled {unknown}"
+            remedy = "their values are guesses" if is_regressor(model) else remedy
             common.say(
                 f"{n_unfamiliar} of {len(familiarities)} image(s) were unfamiliar: unlike the "
                 f"training images ({remedy})."
             )
 
 
-def _values(model: Any, files: list[str]) -> Iterable[list[float]]:
+def _values(model: Any, familiarities: list[float], files: list[str]) -> Iterable[list[float]]:
     rows = model.predict(files).reshape(len(files), -1).tolist()
+    if hasattr(model, "familiarity"):
+        familiarities += model.familiarity(files).tolist()
     return ([float(f"{value:.10g}") for value in row] for row in rows)
 
 
