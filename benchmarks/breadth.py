@@ -140,7 +140,7 @@ class Work:
         for name in re.findall(r"(\w+)\.tswt", line):
             getattr(self, name)
         words = [word.replace("{}", str(self.folder)) for word in line.split()]
-        result = CliRunner().invoke(cli.tswt, [*words, "-j1"])
+        result = CliRunner().invoke(cli.tswt, [*words, "-j1"], catch_exceptions=False)
         assert result.exit_code == 0, result.output
 
 

@@ -79,7 +79,7 @@ def segment(
     wanted = Targets(output, overlay, probabilities)
     images, pairs, inputs = find_inputs(paths, train, marks, wanted)
     targets = name_targets(paths, images, wanted)
-    check_targets(targets, wanted, table, saved_file, [*paths, *inputs, model_file], force)
+    check_targets(targets, wanted, [table], [*paths, *inputs, model_file], force, saved_file)
 
     failures = common.Failures(stops=len({*images, *pairs}) == 1)
     options = {} if smoothness is None else {"smoothness": smoothness}

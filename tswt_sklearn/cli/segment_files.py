@@ -80,14 +80,14 @@ def name_targets(paths: Sequence[str], images: list[str], wanted: Targets) -> di
 def check_targets(
     targets: dict[str, Targets],
     wanted: Targets,
-    table: str | None,
-    new_model: str | None,
+    tables: list[str | None],
     inputs: list[str | None],
     force: bool,
+    new_model: str | None = None,
 ) -> None:
     files = [file for each in targets.values() for file in each]
     folders = [folder for folder in wanted if folder and folder not in files]
-    common.check_outputs([*files, table, new_model], inputs, force, folders, new_model)
+    common.check_outputs([*files, *tables, new_model], inputs, force, folders, new_model)
 
 
 def _list(paths: Sequence[str], wanted: Targets) -> list[str]:
