@@ -5,7 +5,6 @@ phases. So the spectrum finds the candidates, and a form of phase correlation de
 """
 
 import math
-import zlib
 from functools import lru_cache
 
 import numpy as np
@@ -37,10 +36,11 @@ _BLOCK = 64  # Thumbnails that stay in the cache together.
 _ROWS, _COLUMNS = np.transpose([(u, v) for u in range(1, 11) for v in range(u + 1)])
 _FREQUENCIES = np.hypot(fft.fftfreq(SIDE)[:, None], fft.rfftfreq(SIDE)).astype(np.float32)
 _BOX = uniform_filter1d(np.eye(SIDE, dtype=np.float32), 3, axis=0)
+_HASH = np.random.RandomState(0).randint(2**63, size=SIDE**2, dtype=np.uint64) * 2 + 1
 
 FINGERPRINT = np.dtype(
     [
-        ("key", "i8"),  # equal for exact copies, even of an image with no detail
+        ("key", "u8"),  # equal for exact copies, even of an image with no detail
         ("bits", "u4", (2, SIDE)),  # for each row: the signs of the detail, and which count
         ("share", "f4"),  # of independent cells: fewer in a tiny image, or a periodic one
         ("n_misses", "i4"),
@@ -57,11 +57,7 @@ def fingerprints(planes: Planes) -> np.ndarray:
     passband = np.exp(-np.square(_FREQUENCIES * (zoom / _CUTOFF)))
     out = np.zeros(len(thumbnails), FINGERPRINT)
     out["n_misses"] = min(1 + math.ceil(math.prod(planes.shape[2:]) / PIXELS_A_MISS), MOST_MISSES)
-    tones = (planes.tones[:, 0] * planes.unit).tolist()
-    out["key"] = [
-        hash((zlib.crc32(thumbnail), *tone))
-        for thumbnail, tone in zip(thumbnails, tones, strict=True)
-    ]
+    out["key"] = _hash(thumbnails.reshape(len(out), -1)) - _hash(planes.tones[:, 0] * planes.unit)
     for start in range(0, len(out), _BLOCK):
         part = slice(start, start + _BLOCK)
         detail, counts = _detail(thumbnails[part], is_seen[part])
@@ -110,6 +106,11 @@ def join_groups(first: ArrayLike, second: ArrayLike) -> np.ndarray:
 def _in_order(groups: np.ndarray) -> np.ndarray:
     _, starts, numbers = np.unique(groups, return_index=True, return_inverse=True)
     return starts.argsort().argsort()[numbers]
+
+
+def _hash(rows: np.ndarray) -> np.ndarray:
+    words = rows.view(np.uint32)
+    return np.einsum("ij,j->i", words, _HASH[: words.shape[1]])
 
 
 def _thumbnails(planes: Planes) -> tuple[np.ndarray, np.ndarray]:
@@ -174,8 +175,8 @@ def _fold(magnitudes: np.ndarray) -> np.ndarray:
     """What no shift, flip or quarter turn changes of the lower frequencies."""
     roots = np.sqrt(magnitudes[:, :, : _ROWS.max() + 1])
     upright = roots[:, _ROWS, _COLUMNS] + roots[:, -_ROWS, _COLUMNS]
-    turned = roots[:, _COLUMNS, _ROWS] + roots[:, -_COLUMNS, _ROWS]
-    folded = np.hstack([np.maximum(upright, turned), np.minimum(upright, turned)])
+    rotated = roots[:, _COLUMNS, _ROWS] + roots[:, -_COLUMNS, _ROWS]
+    folded = np.hstack([np.maximum(upright, rotated), np.minimum(upright, rotated)])
     return folded / (folded.mean(axis=1, keepdims=True) + 1e-9)
 
 

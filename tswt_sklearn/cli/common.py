@@ -33,7 +33,7 @@ jobs_option = click.option(
     "-j", "--jobs", "n_jobs", default=-1, callback=_check_jobs, help="Threads; -1 is every core."
 )
 rotation_option = click.option(
-    "--rotation-invariant", is_flag=True, help="Treat a turned texture as the same texture."
+    "--rotation-invariant", is_flag=True, help="Treat a rotated texture as the same texture."
 )
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Random seed."

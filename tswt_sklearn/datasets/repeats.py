@@ -22,7 +22,7 @@ def find_repeats(
 ) -> np.ndarray:
     """Number the images so that repeats share a number: the `groups` for any splitter.
 
-    It links copies, even if recompressed, resized, flipped, quarter-turned, dimmed or made grey,
+    It links copies, even if recompressed, resized, flipped, rotated by 90°, dimmed or made grey,
     and other exposures of one view, even if framed a little differently. Images that only share a
     texture stay apart. So do different parts of one specimen: only you can name those.
 
