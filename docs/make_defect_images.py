@@ -3,22 +3,23 @@
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from skimage import data, draw
+from skimage import data, draw, filters
 
 from tswt_sklearn import DefectDetector, plot
 
 brick, grass, gravel = data.brick(), data.grass(), data.gravel()
-cracked, weedy, scratched = (image[256:, :256].copy() for image in (brick, grass, gravel))
+cracked, worn, scratched = (image[256:, :256].copy() for image in (brick, grass, gravel))
 for offset in range(2):
     cracked[draw.bezier_curve(60 + offset, 40, 150, 70, 120 + offset, 150, 1)] = 35
-weedy[draw.disk((150, 100), 26)] = gravel[draw.disk((150, 100), 26)]
+bare = draw.ellipse(150, 100, 20, 28)
+worn[bare] = filters.gaussian(worn, 4, preserve_range=True)[bare]
 for offset in range(4):
     scratched[draw.line(70 + offset, 90, 130 + offset, 210)] = 245
 
 figure, axes = plt.subplots(2, 4, figsize=(11, 5.9), layout="constrained")
 models = [DefectDetector().fit([texture[:256]]) for texture in (brick, grass, gravel)]
-cases = zip([models[0], *models], [brick[256:, :256], cracked, weedy, scratched], strict=True)
-titles = "Good brick", "A crack", "Gravel in the grass", "A scratch"
+cases = zip([models[0], *models], [brick[256:, :256], cracked, worn, scratched], strict=True)
+titles = "Good brick", "A crack", "A smeared patch", "A scratch"
 for (above, below), (model, image), title in zip(axes.T, cases, titles, strict=True):
     above.imshow(image, "gray", vmin=0, vmax=255)
     above.set_title(title)

@@ -38,10 +38,8 @@ class Describer(NamedTuple):
     textural: np.ndarray  # the filters whose energies describe the texture
     gains: np.ndarray  # (3 * n_filters,): after these, few good cells have a feature above 1
     surroundings: int = 32  # Width in cells. Wider shows larger flaws, narrower absorbs more drift.
-    darkness: float = (
-        0.1  # Added to the root of the brightness, lest noise in the dark be blown up.
-    )
-    least_energy: float = 0.03
+    darkness: float = 0.1  # Added to the brightness, or noise in the dark would be blown up.
+    least_energy: float = 0.03  # Added before the logarithm, for the same reason.
     energy_sigma: float = 1.6  # Smoothing in cells, of the energies,
     extreme_sigma: float = 1.0  # of the extremes,
     cue_sigma: float = 0.7  # and of the other cues. More favours large flaws over specks.
@@ -98,11 +96,8 @@ def read_window(
 ) -> Window:
     """One image, or a crop of one, whose cells lie at these places."""
     pixels = planes.read()[0]
-    mixing = mixing * planes.unit
-    if len(pixels) == 1:
-        mixed = pixels * mixing.astype(np.result_type(pixels, np.float32))
-    else:
-        mixed = np.tensordot(mixing.astype(np.result_type(pixels, np.float32)), pixels, 1)
+    mixing = (mixing * planes.unit).astype(np.result_type(pixels, np.float32))
+    mixed = pixels * mixing if len(pixels) == 1 else np.tensordot(mixing, pixels, 1)
     mixed = mixed.astype(np.float32, copy=False)
     if planes.hidden is None or not planes.hidden.any():
         return Window(mixed, np.ones((len(rows), len(columns)), np.float32), rows, columns)

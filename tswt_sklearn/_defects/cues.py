@@ -9,6 +9,7 @@ from scipy.linalg import eigh
 from .._models.network import Network
 from .cells import Cells
 
+USUAL_SQUARE = 10  # A good region's squared distance. Far less than that tells nothing.
 TEXTURE_RIDGE = 0.002  # of each energy's variance
 
 
@@ -45,11 +46,11 @@ class Texture(NamedTuple):
         covariance = np.cov(energies, bias=True)
         covariance += np.diag(TEXTURE_RIDGE * covariance.diagonal() + 1e-5)
         variances, axes = eigh(covariance)
-        whitening = (axes / np.sqrt(variances * len(energies))).T
+        whitening = (axes / np.sqrt(variances * len(energies) / USUAL_SQUARE)).T
         return cls(energies.mean(axis=1), whitening.astype(np.float32))
 
     def distance(self, cells: Cells) -> np.ndarray:
-        """The logarithm of each region's squared Mahalanobis distance, about 0 if it is good."""
+        """The logarithm of one plus each region's squared Mahalanobis distance."""
         depth, *grid = cells.energies.shape
         white = self.whitening @ (cells.energies.reshape(depth, -1) - self.centre[:, None])
-        return np.log(np.einsum("ij,ij->j", white, white) + np.float32(0.1)).reshape(grid)
+        return np.log1p(np.einsum("ij,ij->j", white, white)).reshape(grid)

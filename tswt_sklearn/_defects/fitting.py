@@ -63,21 +63,10 @@ def _fit(
     mixing, samples = sample_windows(read, len(records), rng)
     describer = fit_describer(samples, rng)
     described = [describer.describe(sample.window) for sample in samples]
-    cues = Cues(
-        mixing,
-        describer,
-        fit_committee(describer, samples, groups, rng),
-        fit_texture(describer, samples, described),
-        fit_layout(
-            mixing,
-            describer,
-            some_features(samples, described),
-            map(read, numbers),
-            records["shape"],
-            groups,
-            n_jobs,
-        ),
-    )
+    committee = fit_committee(describer, samples, groups, rng)
+    features, images = some_features(samples, described), map(read, numbers)
+    layout = fit_layout(mixing, describer, features, images, records["shape"], groups, n_jobs)
+    cues = Cues(mixing, describer, committee, fit_texture(describer, samples, described), layout)
     held_out = scan(
         partial(_measure_held_out, cues, groups), mixing, map(read, numbers), n_jobs, False
     )
@@ -95,7 +84,7 @@ def _fit(
 def _groups(prints: np.ndarray) -> np.ndarray:
     """Images that are held out together, because they show the same piece."""
     groups = link_repeats(prints)
-    if 2 * np.bincount(groups).max() <= len(groups):
+    if N_FOLDS * np.bincount(groups).max() <= len(groups):
         return groups
     # Parts with a fixed layout all look like repeats. Only exact copies then count as such.
     return np.unique(prints["key"], return_inverse=True)[1]

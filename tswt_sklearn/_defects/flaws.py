@@ -15,6 +15,7 @@ from .grids import cell_means
 PIXELS_PER_FLAW = 5000
 LINE_SHARE, MASKED_SHARE = 0.4, 0.4
 LEAST_CELLS_TO_CUT = 4
+SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
 RADII, LENGTHS = (2, 28), (16, 150)  # Sizes are spread evenly in their logarithm.
 SMALL = 100  # Fewer pixels than this have no texture of their own.
 
@@ -43,19 +44,11 @@ def vary(window: Window, rng: np.random.Generator) -> Window:
     if min(visible.shape) >= LEAST_CELLS_TO_CUT:
         down, across = rng.integers(CELL + 1, size=2)
         planes = planes[:, down:, across:][:, : planes.shape[1] - CELL, : planes.shape[2] - CELL]
-        kept_rows, kept_columns = (
-            slice(1, None) if 2 * cut > CELL else slice(-1) for cut in (down, across)
-        )
-        visible, rows, columns = (
-            visible[kept_rows, kept_columns],
-            rows[kept_rows],
-            columns[kept_columns],
-        )
+        kept = [slice(1, None) if 2 * cut > CELL else slice(-1) for cut in (down, across)]
+        visible, rows, columns = visible[kept[0], kept[1]], rows[kept[0]], columns[kept[1]]
     planes = planes + (planes - blur(planes, 0.8)) * np.float32(rng.uniform(-0.5, 0.4))
     if rng.random() < MASKED_SHARE:
-        outline = (
-            _blot(rng) if rng.random() < 0.5 else np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-        )
+        outline = _blot(rng) if rng.random() < 0.5 else SQUARE
         outline = outline * rng.uniform(8, 40, 2) / abs(outline).max()
         box, hidden = _draw(outline, 0, planes.shape[1:], rng)
         fill_hidden(planes[:, box[0], box[1]], hidden > 0)
@@ -139,9 +132,8 @@ def _retexture(patch: np.ndarray, planes: np.ndarray, rng: np.random.Generator) 
     kind = rng.random()
     if kind < 0.55:
         mean = blur(patch, _between(1.5, 5, rng))
-        return mean + (patch - mean) * (
-            rng.uniform(0, 0.3) if kind < 0.33 else rng.uniform(1.6, 2.5)
-        )
+        gain = rng.uniform(0, 0.3) if kind < 0.33 else rng.uniform(1.6, 2.5)
+        return mean + (patch - mean) * gain
     angle, zoom = rng.uniform(0.3, 2.8), np.exp(rng.normal(0, 0.3))
     other = np.empty((1, *patch.shape), np.float32)
     centre = rng.uniform(0.2, 0.8, (1, 2)) * planes.shape[1:]

@@ -73,10 +73,11 @@ class Scale(NamedTuple):
             heat = _softplus(self.with_layout(cues) - np.float32(self.layout_floor))
         else:
             heat = self.flaw_heat(cues)
-        heat += np.float32(self.texture_weight) * np.maximum(distance + np.float32(2.5), 0)
+        heat += np.float32(self.texture_weight) * distance
         if (excess := distance - np.float32(self.foreign)).max() > -1:
-            limit = self.threshold + self.size_correction(cues)
-            np.maximum(heat, limit * (excess + 1).clip(0, 1) + excess / 4, out=heat)
+            # Only just over the limit, so that a flaw still ranks above a change of lot.
+            lifted = (self.threshold + self.size_correction(cues)) * (excess + 1).clip(0, 1)
+            np.maximum(heat, lifted + np.float32(self.texture_weight) * excess, out=heat)
         return heat * (cues[..., VISIBLE] > 0)
 
     def size_correction(self, cues: np.ndarray) -> float:
