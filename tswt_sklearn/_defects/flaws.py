@@ -13,10 +13,12 @@ from .cells import Window, fill_hidden
 from .grids import cell_means
 
 PIXELS_PER_FLAW = 5000
-LINE_SHARE, MASKED_SHARE = 0.4, 0.4
+LINE_SHARE = 0.4
+# Cuts and masks teach what a mirrored edge can look like. More would hide flaws at true borders.
+CUT_SHARE, MASKED_SHARE = 0.35, 0.3
 LEAST_CELLS_TO_CUT = 4
 SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-RADII, LENGTHS = (2, 28), (16, 150)  # Sizes are spread evenly in their logarithm.
+RADII, LENGTHS = (2, 34), (16, 150)  # Sizes are spread evenly in their logarithm.
 SMALL = 100  # Fewer pixels than this have no texture of their own.
 
 
@@ -39,13 +41,16 @@ def measure_contrast(planes: np.ndarray) -> Contrast:
 
 
 def vary(window: Window, rng: np.random.Generator) -> Window:
-    """The same good surface: in another focus, cut elsewhere, and now and then partly masked."""
+    """The same good surface: shifted, in another focus, and now and then cut or masked."""
     planes, visible, rows, columns = window
-    if min(visible.shape) >= LEAST_CELLS_TO_CUT:
-        down, across = rng.integers(CELL + 1, size=2)
-        planes = planes[:, down:, across:][:, : planes.shape[1] - CELL, : planes.shape[2] - CELL]
+    (down, across), (height, width) = rng.integers(CELL + 1, size=2), planes.shape[1:]
+    if min(visible.shape) >= LEAST_CELLS_TO_CUT and rng.random() < CUT_SHARE:
+        height, width = height - CELL, width - CELL
         kept = [slice(1, None) if 2 * cut > CELL else slice(-1) for cut in (down, across)]
         visible, rows, columns = visible[kept[0], kept[1]], rows[kept[0]], columns[kept[1]]
+    else:
+        planes = np.pad(planes, [(0, 0), *[(CELL // 2, CELL // 2)] * 2], "symmetric")
+    planes = planes[:, down : down + height, across : across + width]
     planes = planes + (planes - blur(planes, 0.8)) * np.float32(rng.uniform(-0.5, 0.4))
     if rng.random() < MASKED_SHARE:
         outline = _blot(rng) if rng.random() < 0.5 else SQUARE

@@ -25,6 +25,7 @@ SPOILT_CELLS, MAX_COPIES = 110_000, 192
 GOOD_ROWS = 40_000
 N_UNITS, N_STEPS, NOISE, WEIGHT_DECAY = 32, 500, 0.3, 0.05
 N_SAMPLED, EXTREME_QUANTILE = 8000, 0.995
+FLAWED_SHARE = 0.3  # of the cells inside a large flaw. With all, small flaws would not count.
 LEAST_COVER = 0.08  # A cell with less of a flaw in it is neither flawed nor good.
 
 
@@ -142,9 +143,11 @@ def _examples(
         planes, covered = spoil(window.planes, contrast, rng)
         features = describer.describe(window._replace(planes=planes)).features
         luck = rng.random(covered.shape) / (window.visible + 1e-9)
-        # A large flaw gives few of its cells, or small ones would count for nothing.
-        is_flawed = (covered > LEAST_COVER) & (luck * uniform_filter(covered, 5) < 0.15)
-        is_good = ~maximum_filter(covered > 0, 3) & (luck < GOOD_ROWS / (n_copies * size))
+        is_flawed = (covered > LEAST_COVER) & (luck * uniform_filter(covered, 5) < FLAWED_SHARE)
+        # An image's score is its worst cell's, so the good cells that stand out matter most.
+        interest = np.square(features[-N_EXTRA_FEATURES].clip(0.3, 3))
+        share = interest * (GOOD_ROWS / (n_copies * size * interest.mean()))
+        is_good = ~maximum_filter(covered > 0, 3) & (luck < share)
         is_kept = is_flawed | is_good
         folds = folds_of(image, groups, window)
         rows = features.reshape(len(features), -1).take(np.flatnonzero(is_kept), axis=1).T
