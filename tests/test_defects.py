@@ -180,7 +180,7 @@ def test_a_missing_part_is_found_by_the_layout(board_model, model):
     )
 
 
-@pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e4, 0), (1, -120), (1, 1e4)])
+@pytest.mark.parametrize(("scale", "offset"), [(1e-6, 0), (1e4, -1.2e6), (1, 1e4)])
 def test_any_unit_will_do(scale, offset):
     good, new = weave(8, (64, 96)), weave(8, (64, 96), seed=10)
     model = DefectDetector().fit(good * float(scale) + offset)

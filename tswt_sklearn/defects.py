@@ -1,6 +1,7 @@
 """Good surfaces in; where a new one is flawed out."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.base import OutlierMixin
 from sklearn.utils import check_random_state
 
 from ._defects.fitting import fit_model, survey
+from ._defects.grids import WHOLE
 from ._defects.model import Defect, Finding
 from ._defects.state import check_model, from_state, to_state
 from ._images import ImageEstimator
@@ -127,9 +129,8 @@ class DefectDetector(OutlierMixin, ImageEstimator):
         All maps are on the scale of `threshold_`. They come as one (n, H, W) array if the images
         have one size, and as a list if not.
         """
-        whole = slice(None), slice(None)
         return stitch(
-            (Place(image, finding.shape, whole), finding.heat_map())
+            (Place(image, finding.shape, WHOLE), finding.heat_map())
             for image, finding in enumerate(self._inspect(X))
         )
 
@@ -152,7 +153,9 @@ class DefectDetector(OutlierMixin, ImageEstimator):
 
     def _inspect(self, X: Any) -> Iterator[Finding]:
         self._check_fitted()
-        return from_state(self.model_).inspect(self._iter_planes(X), self.n_jobs, self.verbose)
+        model, is_serial = from_state(self.model_), self.n_jobs in (None, 1)
+        with nullcontext() if is_serial else one_blas_thread():
+            yield from model.inspect(self._iter_planes(X), self.n_jobs, self.verbose)
 
     def _check_state(self) -> None:
         super()._check_state()

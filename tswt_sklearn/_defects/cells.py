@@ -7,10 +7,12 @@ from scipy.ndimage import distance_transform_edt
 
 from .._features.sums import luminance_weights
 from .._images import Planes
+from .._images.tiles import Box
 from .._kernels.filter_bank import SIZE, pooled_responses
-from .grids import Averaging, bells, cell_means, windows
+from .grids import WHOLE, Averaging, bells, cell_means, windows
 
 MAX_TINTS = 3
+CACHED_VALUES = 1 << 17  # Features are finished in groups of about this size.
 N_EXTRA_FEATURES = 10  # After those of the filters: three of the extremes, and seven of the place.
 
 
@@ -21,6 +23,10 @@ class Window(NamedTuple):
     visible: np.ndarray  # (rows, columns): the share of each cell
     rows: np.ndarray  # where each row of cells lies in the image, from 0 to 1
     columns: np.ndarray
+
+    def focus(self, box: Box) -> "Window":
+        """For cues about a box of the cells. The planes stay whole, and are not for describing."""
+        return Window(self.planes, self.visible[box], self.rows[box[0]], self.columns[box[1]])
 
 
 class Cells(NamedTuple):
@@ -44,17 +50,21 @@ class Describer(NamedTuple):
     extreme_sigma: float = 1.0  # of the extremes,
     cue_sigma: float = 0.7  # and of the other cues. More favours large flaws over specks.
 
-    def describe(self, window: Window) -> Cells:
+    def describe(self, window: Window, box: Box = WHOLE) -> Cells:
+        """The cells in a box. The others serve only as their surroundings."""
         pooled = pooled_responses(window.planes, self.filters, self.sources)
         wide = Averaging(windows, window.visible, self.surroundings)
         maps = pooled.reshape(-1, *pooled.shape[2:])
-        usual = wide.reduce(maps)
-        gain = 1 / (wide.expand(usual[SIZE]) + np.float32(self.darkness))
+        gain = 1 / (wide.expand(wide.reduce(maps[SIZE]), box) + np.float32(self.darkness))
         features = np.empty((len(maps) + N_EXTRA_FEATURES, *gain.shape), np.float32)
-        relative = features[: len(maps)]
-        np.subtract(maps, usual if usual[0].size == 1 else wide.expand(usual), out=relative)
-        relative *= gain
-        relative *= self.gains[:, None, None]
+        relative, step = features[: len(maps)], max(CACHED_VALUES // maps[0].size, 1)
+        for part in (slice(start, start + step) for start in range(0, len(maps), step)):
+            usual, out = wide.reduce(maps[part]), relative[part]
+            usual = usual if usual[0].size == 1 else wide.expand(usual, box)
+            np.subtract(maps[part, box[0], box[1]], usual, out=out)
+            out *= gain
+            out *= self.gains[part, None, None]
+        window, pooled = window.focus(box), pooled[:, :, box[0], box[1]]
         # The extremes tell of any filter that responds as never before, whatever flaws were drawn.
         highest, lowest, size = relative.reshape(pooled.shape).max(axis=0)
         peak = np.maximum(highest, lowest)

@@ -9,6 +9,7 @@ from scipy.linalg import eigh
 from .._models.network import Network
 from .cells import Cells
 
+BATCH = 1024  # cells, whose hidden units stay in the cache
 USUAL_SQUARE = 10  # A good region's squared distance. Far less than that tells nothing.
 TEXTURE_RIDGE = 0.002  # of each energy's variance
 
@@ -28,10 +29,14 @@ class Committee(NamedTuple):
         """Each network's, as (n_networks, rows, columns)."""
         depth, *grid = cells.features.shape
         hidden = self.hidden.reshape(-1, depth + 1)
-        units = hidden[:, :-1] @ cells.features.reshape(depth, -1)
-        units += hidden[:, -1:]
-        units = np.maximum(units, 0, out=units).reshape(*self.hidden.shape[:2], -1)
-        return (self.output[:, None, :-1] @ units + self.output[:, None, -1:]).reshape(-1, *grid)
+        rows, n_networks = cells.features.reshape(depth, -1), len(self.output)
+        out = np.empty((n_networks, 1, rows.shape[1]), np.float32)
+        for part in (slice(start, start + BATCH) for start in range(0, rows.shape[1], BATCH)):
+            units = hidden[:, :-1] @ rows[:, part]
+            units += hidden[:, -1:]
+            units = np.maximum(units, 0, out=units).reshape(*self.hidden.shape[:2], -1)
+            out[..., part] = self.output[:, None, :-1] @ units + self.output[:, None, -1:]
+        return out.reshape(n_networks, *grid)
 
 
 class Texture(NamedTuple):

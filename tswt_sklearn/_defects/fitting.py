@@ -7,7 +7,7 @@ import numpy as np
 
 from .._features.repeats import FINGERPRINT, fingerprints, link_repeats
 from .._images import Planes
-from .._images.tiles import Place
+from .._images.tiles import Box, Place
 from .cells import Window
 from .layout import fit_layout
 from .model import FLAW, TEXTURE, VISIBLE, Cues, Model, Scale
@@ -90,8 +90,11 @@ def _groups(prints: np.ndarray) -> np.ndarray:
     return np.unique(prints["key"], return_inverse=True)[1]
 
 
-def _measure_held_out(cues: Cues, groups: np.ndarray, window: Window, place: Place) -> np.ndarray:
-    return cues.measure(window, place, folds_of(place.image, groups, window), groups[place.image])
+def _measure_held_out(
+    cues: Cues, groups: np.ndarray, window: Window, box: Box, place: Place
+) -> np.ndarray:
+    folds = folds_of(place.image, groups, window)[box]
+    return cues.measure(window, box, place, folds, groups[place.image])
 
 
 def _fit_scale(

@@ -5,8 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from .._images.tiles import Box
 from .._kernels.filter_bank import CELL
 
+WHOLE = slice(None), slice(None)
 WINDOW_STEP = 4  # Wide means are taken this many cells apart, and interpolated.
 
 
@@ -56,8 +58,8 @@ class Averaging:
             return down @ maps @ across
         return down @ (maps * self._weights) @ across / (down @ self._weights @ across)
 
-    def expand(self, means: np.ndarray) -> np.ndarray:
-        return self._down[1] @ (means @ self._across[1].T)
+    def expand(self, means: np.ndarray, box: Box = WHOLE) -> np.ndarray:
+        return self._down[1][box[0]] @ (means @ self._across[1][box[1]].T)
 
     def shares(self) -> np.ndarray:
         """The visible share of each mean."""

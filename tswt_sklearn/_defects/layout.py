@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from .._images import Planes
-from .._images.tiles import Place
+from .._images.tiles import Box, Place
 from .._kernels.filter_bank import CELL
 from .._kernels.nearest import GROUP, nearest_at_place
 from .cells import N_EXTRA_FEATURES, Cells, Describer, Window
@@ -126,5 +126,7 @@ def _project(projection: np.ndarray, cells: Cells) -> np.ndarray:
     return np.tensordot(projection, cells.features[:-N_EXTRA_FEATURES], 1)
 
 
-def _shorten(describer: Describer, projection: np.ndarray, window: Window, _: Place) -> np.ndarray:
-    return _project(projection, describer.describe(window)).transpose(1, 2, 0)
+def _shorten(
+    describer: Describer, projection: np.ndarray, window: Window, box: Box, _: Place
+) -> np.ndarray:
+    return _project(projection, describer.describe(window, box)).transpose(1, 2, 0)

@@ -30,10 +30,15 @@ class Cues(NamedTuple):
     layout: Layout | None
 
     def measure(
-        self, window: Window, place: Place, folds: np.ndarray | None = None, group: int = -1
+        self,
+        window: Window,
+        box: Box,
+        place: Place,
+        folds: np.ndarray | None = None,
+        group: int = -1,
     ) -> np.ndarray:
         """Each cell's cues. A training image has its cells' `folds`, and its `group` left out."""
-        cells = self.describer.describe(window)
+        cells, window = self.describer.describe(window, box), window.focus(box)
         votes = self.committee.log_odds(cells)
         maps = np.zeros((4, *window.visible.shape), np.float32)
         maps[FLAW] = votes.mean(axis=0) if folds is None else np.choose(folds, votes)

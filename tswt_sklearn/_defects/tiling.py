@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._images import Planes
-from .._images.tiles import Place, Tile, cells_of, map_tiles
+from .._images.tiles import Box, Place, Tile, cells_of, grow, map_tiles, within
 from .._kernels.filter_bank import CELL
 from .cells import Window, read_window
 from .grids import WINDOW_STEP, cell_places
@@ -16,8 +16,9 @@ from .grids import WINDOW_STEP, cell_places
 SIDE = 1536
 LATTICE = WINDOW_STEP * CELL
 HALO = 256  # Half the surroundings, a step between them, the filters' reach and the smoothing.
+SMOOTHING = 12  # The cells of that halo in which the cues themselves are needed.
 
-Task = Callable[[Window, Place], np.ndarray]
+Task = Callable[[Window, Box, Place], np.ndarray]  # It answers for that box of cells.
 
 
 class Scanned(NamedTuple):
@@ -63,4 +64,6 @@ def scan(
 def _run(task: Task, mixing: np.ndarray, tile: Tile) -> np.ndarray:
     planes, core, place = tile
     corner = (span.start - inner.start for span, inner in zip(place.box, core, strict=True))
-    return task(window_at(mixing, planes, corner, place.shape), place)[cells_of(core, CELL)]
+    window, cells = window_at(mixing, planes, corner, place.shape), cells_of(core, CELL)
+    around = grow(cells, SMOOTHING, window.visible.shape)
+    return task(window, around, place)[within(cells, around)]
