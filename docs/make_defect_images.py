@@ -17,7 +17,10 @@ for offset in range(4):
     scratched[draw.line(70 + offset, 90, 130 + offset, 210)] = 245
 
 figure, axes = plt.subplots(2, 4, figsize=(11, 5.9), layout="constrained")
-models = [DefectDetector().fit([texture[:256]]) for texture in (brick, grass, gravel)]
+models = [
+    DefectDetector().fit([x[:256, :256], x[:256, 256:], x[256:, 256:]])
+    for x in (brick, grass, gravel)
+]
 cases = zip([models[0], *models], [brick[256:, :256], cracked, worn, scratched], strict=True)
 titles = "Good brick", "A crack", "A smeared patch", "A scratch"
 for (above, below), (model, image), title in zip(axes.T, cases, titles, strict=True):

@@ -28,12 +28,12 @@ from .training import (
 SURVEY = np.dtype([("shape", np.int64, 2), ("fingerprint", FINGERPRINT)])
 MAX_PIXELS, MAX_IMAGES = 1 << 26, 1000  # More would set the threshold little better.
 ENOUGH_IMAGES = 8  # With fewer, the peaks of regions stand in for those of images.
-REGION_MARGIN = 0.4  # Regions do not show how images differ, so the threshold is raised.
 LAYOUT_WEIGHT, TEXTURE_WEIGHT = 2.5, 0.4
 FLOOR_QUANTILE = 0.97
-# A texture is foreign so far beyond the good ones, in the logarithm of the squared distance. The
-# second part falls with the root of their number: few images tell little of how lots differ.
-FOREIGN_MARGINS = 2.0, 4.0
+FOREIGN = 2.0  # A texture is foreign so far beyond the good ones, in logarithms of the distance.
+# Few pieces tell little of how pieces differ. These margins fall with the root of their number:
+# a share of the threshold, and an addition to `FOREIGN`.
+THRESHOLD_MARGIN, FOREIGN_MARGIN = 0.5, 4.0
 
 
 def survey(planes: Planes) -> np.ndarray:
@@ -71,13 +71,13 @@ def _fit(
         partial(_measure_held_out, cues, groups), mixing, map(read, numbers), n_jobs, False
     )
     maps = [image.cells for image in held_out]
-    by_regions = groups.max() + 1 < ENOUGH_IMAGES
-    scale, is_outlier = _fit_scale(maps, 0.0, by_regions, rate)
+    n_pieces = int(groups.max()) + 1
+    scale, is_outlier = _fit_scale(maps, 0.0, n_pieces, rate)
     if not cues.layout:
         return Model(cues, (scale,)), is_outlier
     is_suited = np.array([cues.layout.suits(shape) for shape in records["shape"]])
     suited = [maps[at] for at in np.flatnonzero(is_suited)]
-    with_layout, is_outlier[is_suited] = _fit_scale(suited, LAYOUT_WEIGHT, by_regions, rate)
+    with_layout, is_outlier[is_suited] = _fit_scale(suited, LAYOUT_WEIGHT, n_pieces, rate)
     return Model(cues, (scale, with_layout)), is_outlier
 
 
@@ -98,13 +98,14 @@ def _measure_held_out(
 
 
 def _fit_scale(
-    maps: Sequence[np.ndarray], layout_weight: float, by_regions: bool, rate: float
+    maps: Sequence[np.ndarray], layout_weight: float, n_pieces: int, rate: float
 ) -> tuple[Scale, np.ndarray]:
     """The scale for these held-out cues, and which of their images are outliers."""
     seen = [cues[cues[..., VISIBLE] > 0] for cues in maps]
     area = float(np.median([each[:, VISIBLE].sum() for each in seen]))
     scale = Scale(layout_weight, TEXTURE_WEIGHT, _floor(each[:, FLAW] for each in seen), area=area)
     scale = scale._replace(layout_floor=_floor(map(scale.with_layout, seen)))
+    by_regions, doubt = n_pieces < ENOUGH_IMAGES, n_pieces**-0.5
     n_cuts = N_FOLDS if by_regions else 1
     peaks = [_peaks(scale.heat(cues), n_cuts) for cues in maps]
     scale = scale._replace(spread=Gumbel.fit(np.concatenate(peaks)).spread)
@@ -113,12 +114,11 @@ def _fit_scale(
     )
     is_outlier = find_outliers(scores)
     scores, share = scores[~is_outlier], len(maps) / len(scores)
-    margin = 1 + by_regions * REGION_MARGIN / len(maps) ** 0.5
     farthest = np.quantile([each[:, TEXTURE].max() for each in seen], 0.75)
     scale = scale._replace(
-        foreign=float(farthest + FOREIGN_MARGINS[0] + FOREIGN_MARGINS[1] / len(maps) ** 0.5),
+        foreign=float(farthest + FOREIGN + FOREIGN_MARGIN * doubt),
         usual_peak=Gumbel.fit(scores).exceeded_by(1 - 0.5**share),
-        threshold=find_threshold(scores, 1 - (1 - rate) ** share) * margin,
+        threshold=find_threshold(scores, 1 - (1 - rate) ** share) * (1 + THRESHOLD_MARGIN * doubt),
     )
     return scale, np.zeros(len(maps), bool) if by_regions else is_outlier
 
