@@ -112,11 +112,11 @@ def read_window(
     if planes.hidden is None or not planes.hidden.any():
         return Window(mixed, np.ones((len(rows), len(columns)), np.float32), rows, columns)
     return Window(
-        fill_hidden(mixed, planes.hidden[0]), cell_means(~planes.hidden[0]), rows, columns
+        mirror_into_hidden(mixed, planes.hidden[0]), cell_means(~planes.hidden[0]), rows, columns
     )
 
 
-def fill_hidden(planes: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+def mirror_into_hidden(planes: np.ndarray, hidden: np.ndarray) -> np.ndarray:
     """Mirror the visible pixels into the hidden ones, in place, as is done at the border."""
     if hidden.all():
         return planes

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
+from .._features.pyramid import blur
 from .._images.tiles import Box, cells_of
 from .._kernels.filter_bank import CELL
-from .._kernels.filters import convolve
 from .._kernels.texture_planes import warp
-from .cells import Window, fill_hidden
+from .cells import Window, mirror_into_hidden
 from .grids import cell_means
 
 PIXELS_PER_FLAW = 5000
@@ -29,11 +29,6 @@ class Contrast(NamedTuple):
     span: float  # from dark to bright
 
 
-def blur(planes: np.ndarray, sigma: float) -> np.ndarray:
-    taps = np.exp(-0.5 * (np.arange(-int(2 * sigma + 1), int(2 * sigma + 2)) / sigma) ** 2)
-    return convolve(np.ascontiguousarray(planes), (taps / taps.sum()).astype(np.float32))
-
-
 def measure_contrast(planes: np.ndarray) -> Contrast:
     grain = (planes[:1] - blur(planes[:1], 6)).std()
     span = np.ptp(np.quantile(planes[0, ::3, ::3], [0.001, 0.999]))
@@ -50,13 +45,13 @@ def vary(window: Window, rng: np.random.Generator) -> Window:
         visible, rows, columns = visible[kept[0], kept[1]], rows[kept[0]], columns[kept[1]]
     else:
         planes = np.pad(planes, [(0, 0), *[(CELL // 2, CELL // 2)] * 2], "symmetric")
-    planes = planes[:, down : down + height, across : across + width]
+    planes = planes[:, down : down + height, across : across + width].copy()
     planes = planes + (planes - blur(planes, 0.8)) * np.float32(rng.uniform(-0.5, 0.4))
     if rng.random() < MASKED_SHARE:
         outline = _blot(rng) if rng.random() < 0.5 else SQUARE
         outline = outline * rng.uniform(8, 40, 2) / abs(outline).max()
         box, hidden = _draw(outline, 0, planes.shape[1:], rng)
-        fill_hidden(planes[:, box[0], box[1]], hidden > 0)
+        mirror_into_hidden(planes[:, box[0], box[1]], hidden > 0)
         visible = visible.copy()
         visible[cells_of(box, CELL)] *= 1 - cell_means(hidden)
     return Window(planes, visible, rows, columns)
@@ -73,7 +68,7 @@ def spoil(
         is_line = rng.random() < LINE_SHARE
         thickness = (1, 2, 3, 5)[rng.integers(4)] * is_line
         box, inside = _draw((_line if is_line else _blot)(rng), thickness, (height, width), rng)
-        patch = spoilt[:, box[0], box[1]]
+        patch = spoilt[:, box[0], box[1]].copy()
         area = float(inside.sum())
         if is_line or area < SMALL or rng.random() < 0.55:
             other = _shade(patch, contrast, area, rng)
@@ -81,7 +76,7 @@ def spoil(
             other = _retexture(patch, planes, rng)
         change = (other - patch) * (1.3 * blur(inside[None], 0.8)).clip(0, 1)
         if np.square(change).sum() > area * (0.2 * contrast.grain) ** 2:  # Or it cannot be seen.
-            patch += change
+            spoilt[:, box[0], box[1]] += change
             covered[cells_of(box, CELL)] += cell_means(inside)
     return spoilt, covered
 
