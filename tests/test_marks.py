@@ -254,6 +254,14 @@ def test_a_renamed_jpeg_is_refused(tmp_path):
         read_marks(save(tmp_path / "a.png", discs(255), format="JPEG"), zero_is_class=True)
 
 
-def test_binary_masks_of_1_and_of_255_are_one_class(tmp_path):
-    paths = [save(tmp_path / "a.tif", discs(1) > 0), save(tmp_path / "b.png", discs(255))]
-    np.testing.assert_array_equal(read_marks(paths, zero_is_class=True).marks, [discs(1)] * 2)
+def test_binary_masks_of_any_depth_are_one_class(tmp_path):
+    masks = {"a.tif": discs(1) > 0, "b.png": discs(255), "c.png": discs(255) * np.uint16(257)}
+    paths = [save(tmp_path / name, mask) for name, mask in masks.items()]
+    np.testing.assert_array_equal(read_marks(paths, zero_is_class=True).marks, [discs(1)] * 3)
+
+
+def test_255_is_unlabelled_though_its_file_lacks_label_1(tmp_path):
+    paths = [save(tmp_path / "a.png", discs(3, 255)), save(tmp_path / "b.png", discs(1))]
+    with pytest.warns(UserWarning, match="255 beside"):
+        marks = read_marks(paths, zero_is_class=False).marks
+    np.testing.assert_array_equal(marks, [discs(3), discs(1)])

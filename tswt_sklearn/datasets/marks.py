@@ -26,7 +26,7 @@ Path = str | os.PathLike[str]
 
 ZERO_OPTION = "pass --zero-is-class (in Python, zero_is_class=True)"
 _IGNORE = 255
-_BINARY = {frozenset([1]), frozenset([255])}
+_WHITES = {frozenset([1]), frozenset([255]), frozenset([65535])}
 
 
 class Labelled(NamedTuple):
@@ -134,17 +134,18 @@ def background_advice(found: Labelled, name: str) -> str:
 def _ignored_codes(paintings: Sequence[Painting], name: str) -> list[set[int]]:
     """255 means "ignore", as in PASCAL VOC, unless it is the white of a painted or binary mask."""
     labels = {code for painting in paintings for code in painting.colors}
-    is_beside_1 = any({1, _IGNORE} <= p.colors.keys() for p in paintings) and 254 not in labels
+    has_company = any({_IGNORE} < p.colors.keys() - {0} for p in paintings)
+    is_outlier = has_company and bool(labels & {1, 2}) and 254 not in labels
 
     def ignores(painting: Painting) -> bool:
         if painting.kind == "colour" or _IGNORE not in painting.colors:
             return False
         is_ramp = all(color == code * 0x010101 for code, color in painting.colors.items())
         is_binary = labels <= {0, _IGNORE} and painting.colors[_IGNORE] == WHITE
-        return is_beside_1 if is_ramp else not is_binary
+        return is_outlier if is_ramp else not is_binary
 
     if any(painting.kind == "grey" and ignores(painting) for painting in paintings):
-        warnings.warn(f"In {name}, 255 beside label 1 is taken as unlabelled.", stacklevel=4)
+        warnings.warn(f"In {name}, 255 beside small labels is taken as unlabelled.", stacklevel=4)
     return [{_IGNORE} if ignores(painting) else set() for painting in paintings]
 
 
@@ -166,8 +167,9 @@ def _numbers_agree(paintings: Sequence[Painting], name: str) -> bool:
 
 
 def _label_by_number(paintings: Sequence[Painting]) -> list[dict[int, int]]:
-    # Binary masks get saved with 1 or with 255 for the same thing.
-    are_binary = {frozenset(p.colors.keys() - {0}) for p in paintings if any(p.colors)} == _BINARY
+    # Binary masks get saved with 1, 255 or 65535 for the same thing.
+    found = {frozenset(p.colors.keys() - {0}) for p in paintings if any(p.colors)}
+    are_binary = len(found) > 1 and found <= _WHITES
     return [{code: min(code, 1) if are_binary else code for code in p.colors} for p in paintings]
 
 
