@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from tswt_sklearn._kernels import filters
+from tswt_sklearn._kernels import filters, layers
 
 pytestmark = pytest.mark.kernel
 
@@ -74,4 +74,4 @@ def test_mix_equals_matrix_products(maps, has_coarse, n_outputs):
         expected += zoom(coarse, 2)[:, :height, :width]
     if n_outputs:
         expected = np.tensordot(head[:, :-1], expected.clip(0), 1) + head[:, -1:, None]
-    np.testing.assert_allclose(filters.mix(maps, weights, coarse, head), expected, atol=1e-4)
+    np.testing.assert_allclose(layers.mix(maps, weights, coarse, head), expected, atol=1e-4)

@@ -172,7 +172,11 @@ def test_the_dense_network_equals_the_sampled_one(height, width):
     levels[0].maps[:], levels[1].maps[:] = (rng.random(each.maps.shape) for each in levels[:2])
     network = Network(*(rng.standard_normal(shape, np.float32) for shape in ((5, 7), (3, 6))))
     expected = network.log_odds(pixels.sample(levels, *np.indices((height, width)).reshape(2, -1)))
-    np.testing.assert_allclose(pixels.apply(network, levels).reshape(3, -1).T, expected, atol=1e-4)
+    np.testing.assert_allclose(
+        pixels.apply(network, levels, np.s_[0:height, 0:width]).reshape(3, -1).T,
+        expected,
+        atol=1e-4,
+    )
 
 
 def test_the_pyramid_of_a_ramp_by_hand():

@@ -79,9 +79,9 @@ def describe_context(
     planes = pixels.standard_planes(example.tile.planes, colours)
     levels = pixels.with_texture(image_pyramid(planes), window.texture, textures)
     rows, columns = window.rows, window.columns
-    out = np.empty(0)
+    out, whole = np.empty(0), (slice(0, planes.shape[1]), slice(0, planes.shape[2]))
     for half in np.unique(halves) if len(halves) else [0]:
-        context = pixels.context_pyramid(pixels.apply(held_out[half], levels), contexts)
+        context = pixels.context_pyramid(pixels.apply(held_out[half], levels, whole), contexts)
         found = pixels.sample(context, rows[halves == half], columns[halves == half])
         out = out if out.ndim == 2 else np.empty((len(rows), found.shape[1]), np.float32)
         out[halves == half] = found

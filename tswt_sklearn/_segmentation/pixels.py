@@ -25,15 +25,16 @@ from .._features.pyramid import (
 from .._features.sums import TILE, cell_sums
 from .._images import Planes
 from .._images.collection import Batch
-from .._images.tiles import Box, Tile, cut_boxes, grow, within
+from .._images.tiles import Box, Tile, cells_of, cut_boxes, grow, within
 from .._kernels.class_maps import winners
-from .._kernels.filters import halve, interpolate, mix
+from .._kernels.filters import halve, interpolate
+from .._kernels.layers import mix
 from .._models.network import Network
 from .labeller import Labeller
 
 FIRST_REACH = pyramid.REACH + pyramid.FILL_REACH
 LIMIT = 512  # Planes are clipped at this many standard deviations, which keeps powers finite.
-TILE_VALUES = 50 << 20  # maps times pixels, in a tile with its halo
+TILE_VALUES = 130 << 20  # maps times pixels, in a tile with its halo
 
 _NO_MAPS, _NO_HEAD = np.empty((0, 0, 0), np.float32), np.empty((0, 0), np.float32)
 
@@ -69,14 +70,15 @@ def _label_tile(
     near = grow(tile.core, pyramid.REACH + blur_radius(sigma), tile.planes.shape[2:], LATTICE)
     planes = standard_planes(tile.planes, model.colours)
     levels = with_texture(image_pyramid(planes), texture_maps(planes, model.names), model.textures)
-    first = _crop(apply(Network(model.first_hidden, model.first_output), levels), near)
+    first = apply(Network(model.first_hidden, model.first_output), levels, near)
     del planes, levels
     second = Network(model.second_hidden, model.second_output)
-    log_odds = apply(second, context_pyramid(first, model.contexts))
+    blurred = grow(tile.core, blur_radius(sigma), tile.planes.shape[2:])
+    log_odds = apply(second, context_pyramid(first, model.contexts), within(blurred, near))
     first_vote, second_vote = model.votes.tolist()
     log_odds *= second_vote
-    log_odds += first_vote * first
-    log_odds = _crop(blur(log_odds, sigma) if sigma else log_odds, within(tile.core, near))
+    log_odds += first_vote * _crop(first, within(blurred, near))
+    log_odds = _crop(blur(log_odds, sigma), within(tile.core, blurred)) if sigma else log_odds
     log_odds += model.offsets[:, None, None]
     return (
         np.moveaxis(softmax(log_odds), 0, -1) if labels is None else labels.take(winners(log_odds))
@@ -131,17 +133,19 @@ def sample(levels: list[Level], rows: np.ndarray, columns: np.ndarray) -> np.nda
     return np.hstack([interpolate(each.maps, 2**k, rows, columns) for k, each in enumerate(levels)])
 
 
-def apply(network: Network, levels: list[Level]) -> np.ndarray:
-    """``network.log_odds(sample(levels, ...))`` at every pixel, as (n_classes, rows, columns).
+def apply(network: Network, levels: list[Level], box: Box) -> np.ndarray:
+    """``network.log_odds(sample(levels, ...))`` in a box, as (n_classes, rows, columns).
 
     The first layer is linear, so each level's share of it is computed at that level's own size.
     """
+    around = grow(box, 2 * LATTICE, levels[0].maps.shape[1:], LATTICE)
     sums, stop = _NO_MAPS, network.hidden.shape[1] - 1
     for k, (maps, _) in reversed(list(enumerate(levels))):
         start, is_last = stop - len(maps), k == 0
         weights = np.column_stack([network.hidden[:, start:stop], network.hidden[:, -1] * is_last])
+        maps = _crop(maps, cells_of(around, 2**k))
         sums, stop = mix(maps, weights, sums, network.output if is_last else _NO_HEAD), start
-    return sums
+    return _crop(sums, within(box, around))
 
 
 def _crop(maps: np.ndarray, box: Box) -> np.ndarray:
