@@ -1,8 +1,7 @@
-"""Draw the pictures of the README and of plots.md. Usage: python docs/make_images.py"""
+"""Draw the pictures of plots.md. Usage: python docs/make_images.py"""
 
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 from sklearn.pipeline import make_pipeline
 
 import tswt_sklearn as tswt
@@ -24,14 +23,3 @@ display = plot.PredictionDisplay.from_estimator(
     classifier, sample, X_train=X_train, y_train=y_train
 )
 display.figure_.savefig(IMAGES / "explanation.jpg", dpi=80)
-
-mosaic = datasets.make_mosaic(images, shape=(320, 512), n_regions=6, waviness=0.1, random_state=0)
-segmenter = tswt.TextureSegmenter().fit([mosaic.image], [mosaic.marks])
-figure, axes = plt.subplots(1, 2, figsize=(11, 3.5), layout="constrained")
-maps = {"Mark a little of each texture": mosaic.marks}
-maps["TextureSegmenter labels every pixel"] = segmenter.predict([mosaic.image])[0]
-for ax, (title, label_map) in zip(axes, maps.items(), strict=True):
-    display = plot.SegmentationDisplay(mosaic.image, label_map, dict(enumerate(names, 1)))
-    display.plot(ax=ax).legend_.set_visible(ax is axes[-1])
-    ax.set_title(title)
-figure.savefig(IMAGES / "overview.jpg", dpi=100)
