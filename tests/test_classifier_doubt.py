@@ -78,6 +78,18 @@ def test_the_tail_of_exponential_strangeness_is_found(rng):
     np.testing.assert_allclose(doubt.familiarity_at(-0.3 * np.log(expected)), expected, rtol=0.3)
 
 
+def test_doubt_costs_clean_samples_little_and_still_bars_sure_answers(rng):
+    doubt = fit_doubt(rng.exponential(0.3, 20_000))
+
+    def top(probability, familiarity):
+        scores = np.log([[probability, 1 - probability]] * len(familiarity))
+        return np.exp(doubt.temper(scores, -0.3 * np.log(familiarity)))[:, 0]
+
+    np.testing.assert_allclose(top(0.75, [0.5, 0.1, 0.02]), 0.75)
+    assert top(0.9999, [0.1, 0.02]).max() < 0.9
+    assert top(0.9999, [1e-4]) < 0.52
+
+
 def test_tempering_by_hand():
     doubt = Doubt(*np.array([[0, 1, 2], [1, 1, 1], [1, 0.5, 0.5], [1, 1, 0.6]]))
     found = np.exp(doubt.temper(np.log([[9.0, 1]] * 3), np.arange(3)))
@@ -196,6 +208,17 @@ def test_the_command_counts_and_labels_unfamiliar_images(model, tmp_path):
     run(model, tmp_path, X, "--unknown", "other", "-o", str(tmp_path / "out.csv"))
     rows = csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
     assert [row["label"] for row in rows] == ["0", "1", "other"]
+
+
+def test_the_command_counts_images_unfamiliar_to_a_regressor(rng, tmp_path):
+    X, y = surfaces(rng, 30)
+    regressor, X = TextureRegressor().fit(X, y), X[:3]
+    assert "unfamiliar" not in run(regressor, tmp_path, X).stderr
+    X[2] = 110
+    result = run(regressor, tmp_path, X)
+    assert "1 of 3 image(s) were unfamiliar" in result.stderr
+    assert "their values are guesses" in result.stderr
+    assert len(list(csv.DictReader(result.stdout.splitlines()))) == 3
 
 
 def test_the_command_with_other_models(patches, tmp_path):

@@ -8,13 +8,16 @@ RADIAL_WEIGHT = 0.5
 TAIL = 0.2  # The share of held-out samples whose excess gives the rate at which the tail falls.
 PRIOR_EXCESS, PRIOR_COUNT = 0.1, 6  # That excess on photographs, and how many samples it is worth.
 CLASS_PRIOR_COUNT = 2  # So many samples' worth of belief that a class is as varied as the others.
-# Under this familiarity, scores shrink and no probability reaches 0.9. A higher one trades sure
-# answers on clean images for fewer sure mistakes on others.
+# Under this familiarity, no probability reaches 0.9. A higher one trades sure answers on clean
+# images for fewer sure mistakes on others.
 DOUBTFUL = 0.12
+# Scores shrink only under this one. As many clean images lie under any familiarity as it says,
+# and their scores are already lower, so shrinking from higher up leaves them too unsure.
+UNFAMILIAR = 0.01
 DOUBT = 0.5  # Scores shrink as this power of the familiarity,
 LEAST_TRUST = 1e-4  # but not to 0, so that the likeliest class stays the likeliest.
 # The highest probability, at multiples of `DOUBTFUL`.
-CEILINGS = {0.001: 0.01, 0.01: 0.25, 0.08: 0.6, 0.25: 0.8, 1.0: 0.89, 1.5: 1.0}
+CEILINGS = {0.001: 0.01, 0.01: 0.25, 0.08: 0.8, 1.0: 0.89, 1.5: 1.0}
 SLOPE = 0.05  # Probabilities keep their order above a ceiling, by this much of their excess.
 
 
@@ -95,9 +98,8 @@ def fit_doubt(held_out: np.ndarray, *, are_strangers: bool = False) -> Doubt:
     logs = np.log(
         np.concatenate([shares, TAIL * np.exp((body[-1] - tail) * count / total)]) + 1e-300
     )
-    logs -= np.log(DOUBTFUL)
-    trust = np.exp(DOUBT * np.minimum(logs, 0)).clip(LEAST_TRUST)
-    ceiling = np.interp(logs, np.log(list(CEILINGS)), list(CEILINGS.values()))
+    trust = np.exp(DOUBT * np.minimum(logs - np.log(UNFAMILIAR), 0)).clip(LEAST_TRUST)
+    ceiling = np.interp(logs - np.log(DOUBTFUL), np.log(list(CEILINGS)), list(CEILINGS.values()))
     if are_strangers:
         ceiling = np.minimum(ceiling, np.interp(familiarity, [0.5, 0.85, 1], [0.6, 0.89, 1]))
     return Doubt(knots, familiarity, trust, ceiling)
