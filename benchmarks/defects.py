@@ -21,10 +21,15 @@ from tswt_sklearn.datasets import load_textures, read_image
 from tswt_sklearn.datasets.folders import find_good_images
 
 
+def odd_ones(cases):
+    """Every second case of each kind. No setting was chosen on these."""
+    kinds = np.array([x.kind for x in cases])
+    return np.array([(kinds[:at] == kind).sum() % 2 for at, kind in enumerate(kinds)], bool)
+
+
 def aurocs(cases, scores, maps):
     """By image and by pixel: for all cases, and for the even and the odd ones of each kind."""
-    kinds, y = np.array([x.kind for x in cases]), np.array([x.is_defective for x in cases])
-    is_odd = np.array([(kinds[:at] == kind).sum() % 2 for at, kind in enumerate(kinds)], bool)
+    is_odd, y = odd_ones(cases), np.array([x.is_defective for x in cases])
     pixels = [PixelCounts() for _ in range(3)]
     for case, heat, odd in zip(cases, maps, is_odd, strict=True):
         if (truth := case.read_truth(heat.shape)) is not None:
@@ -38,6 +43,7 @@ def ours(folder, seeds, n_good):
     """The AUROCs, the false alarms and the defects found, averaged over seeds."""
     good, cases, rows = find_good_images(folder), find_cases(folder), []
     images, y = [read_image(x.path) for x in cases], np.array([x.is_defective for x in cases])
+    parts = True, ~odd_ones(cases), odd_ones(cases)
     for seed in range(seeds):
         chosen = np.sort(np.random.default_rng(seed).permutation(good)[:n_good])
         findings = list(DefectDetector(random_state=seed).fit(chosen)._inspect(images))
@@ -45,7 +51,8 @@ def ours(folder, seeds, n_good):
             np.array, zip(*((x.score, x.is_defective) for x in findings), strict=True)
         )
         maps = (finding.heat_map() for finding in findings)
-        rows.append([*aurocs(cases, scores, maps), flagged[~y].mean(), flagged[y].mean()])
+        verdicts = [flagged[part & kind].mean() for part in parts for kind in (~y, y)]
+        rows.append([*aurocs(cases, scores, maps), *verdicts])
     return np.mean(rows, axis=0)
 
 
@@ -64,7 +71,7 @@ def theirs(name, cache, folder):
         torch.save(list(patch_distances(describe, good, images)), saved)
     grids = torch.load(saved)
     maps = (heat_map(grid, x.shape[:2]) for grid, x in zip(grids, images, strict=True))
-    return [*aurocs(cases, np.array(list(map(score, grids))), maps), np.nan, np.nan]
+    return [*aurocs(cases, np.array(list(map(score, grids))), maps), *[np.nan] * 6]
 
 
 def accuracy(options):
@@ -76,7 +83,7 @@ def accuracy(options):
     for name, method in methods.items():
         results = {folder.name: method(folder) for folder in options.folders}
         results["mean"] = np.mean(list(results.values()), axis=0)
-        rows = [[name, "image / pixel", "even half", "odd half", "alarms / found"]]
+        rows = [[name, "image / pixel", "even half", "odd half", "alarms / found", "even", "odd"]]
         for task, values in results.items():
             pairs = 100 * np.reshape(values, (-1, 2))
             rows.append([task, *(f"{a:.1f} / {b:.1f}".replace("nan / nan", "-") for a, b in pairs)])

@@ -12,6 +12,8 @@ from test_texture_contract import RowsAsImages
 
 from tswt_sklearn import DefectDetector, load_model, save_model
 from tswt_sklearn._defects import fitting, tiling, training
+from tswt_sklearn._defects.model import Finding
+from tswt_sklearn._defects.threshold import margin_for_new_pieces
 from tswt_sklearn.datasets import load_textures
 from tswt_sklearn.plot import DefectDisplay
 
@@ -108,6 +110,26 @@ def test_one_good_image_is_enough():
     assert (model.predict([holed(image) for image in new]) == -1).all()
 
 
+@pytest.mark.parametrize("n_pieces", [1, 4])
+def test_few_pieces_leave_room_for_how_pieces_differ(n_pieces):
+    tiles = BRICK.reshape(4, 128, 4, 128).swapaxes(1, 2).reshape(16, 128, 128)
+    model, new = DefectDetector().fit(tiles[:n_pieces]), tiles[n_pieces:]
+    assert np.mean(model.predict(new) == -1) <= 0.2
+
+
+def test_the_margin_for_new_pieces_is_as_worked_out_by_hand():
+    # Spreads of 1.2 and 3.5 make 3.7, and Gumbel's law passes 2.970 spreads one time in 20.
+    assert margin_for_new_pieces(1.2, 1, 0.05) == pytest.approx(2.5 * 2.970, rel=1e-3)
+    assert margin_for_new_pieces(1.2, 49, 0.05) == pytest.approx(0.1 * 2.970, rel=1e-3)
+
+
+def test_a_box_takes_in_the_fainter_end_of_a_scratch():
+    heat = np.ones((9, 20), np.float32)
+    heat[4, 2:10], heat[4, 10:18] = 12, 4
+    (defect,) = Finding(heat, (72, 160), None, 0.0, usual_peak=2.0, threshold=6.0).defects()
+    np.testing.assert_allclose(defect[:4], (32, 16, 40, 144), atol=4)
+
+
 def test_flawed_training_images_are_left_out():
     X = weave(24)
     X[[3, 11, 20]] = [holed(X[3]), holed(X[11]), holed(X[20])]
@@ -162,7 +184,7 @@ def boards(n_images, seed, missing=False):
 
 @pytest.fixture(scope="module")
 def board_model(quick_fits):
-    return DefectDetector().fit(boards(12, 0))
+    return DefectDetector().fit(boards(16, 0))
 
 
 def test_a_missing_part_is_found_by_the_layout(board_model, model):
@@ -226,7 +248,7 @@ def test_threads_and_dask_give_the_same(board_model, client):  # noqa: F811
     expected = board_model.defect_maps(X)
     np.testing.assert_allclose(spread.defect_maps(X), expected, rtol=1e-4)
     with on_cluster(client), get_task_stream(client) as stream:
-        np.testing.assert_allclose(spread.fit(boards(12, 0)).defect_maps(X), expected, rtol=1e-4)
+        np.testing.assert_allclose(spread.fit(boards(16, 0)).defect_maps(X), expected, rtol=1e-4)
     assert len(stream.data) >= 4
 
 

@@ -24,6 +24,7 @@ class DefectDetector(OutlierMixin, ImageEstimator):
     It draws flaws into the good images, and small networks learn what stands out on this surface.
     It also models the good texture and, if the parts lie alike in each image, their layout. The
     threshold is set on good images that were held out, or on regions if there are fewer than 8.
+    The fewer they are, the higher it is, so faint defects need many good images.
 
     Parameters
     ----------
@@ -63,11 +64,11 @@ class DefectDetector(OutlierMixin, ImageEstimator):
     >>> from tswt_sklearn.datasets import load_textures
     >>> gravel = load_textures().data[2]
     >>> model = DefectDetector().fit([gravel[:256]])
-    >>> good, scratched = gravel[256:, :256], gravel[256:, 256:].copy()
-    >>> scratched[100:104, 60:200] = 255
-    >>> model.predict([good, scratched]).tolist()
+    >>> good, stained = gravel[256:, :256], gravel[256:, 256:].copy()
+    >>> stained[100:130, 60:90] //= 3
+    >>> model.predict([good, stained]).tolist()
     [1, -1]
-    >>> model.find_defects([good, scratched])["image"].tolist()
+    >>> model.find_defects([good, stained])["image"].tolist()
     [1]
     """
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from statistics import median_low
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from .._images.tiles import Box, Place
 from .cells import Window
 from .layout import fit_layout
 from .model import FLAW, TEXTURE, VISIBLE, Cues, Model, Scale
-from .threshold import Gumbel, find_outliers, find_threshold
+from .threshold import Gumbel, find_outliers, find_threshold, margin_for_new_pieces
 from .tiling import scan
 from .training import (
     MAX_WINDOWS,
@@ -31,9 +32,7 @@ ENOUGH_IMAGES = 8  # With fewer, the peaks of regions stand in for those of imag
 LAYOUT_WEIGHT, TEXTURE_WEIGHT = 2.5, 0.4
 FLOOR_QUANTILE = 0.97
 FOREIGN = 2.0  # A texture is foreign so far beyond the good ones, in logarithms of the distance.
-# Few pieces tell little of how pieces differ. These margins fall with the root of their number:
-# a share of the threshold, and an addition to `FOREIGN`.
-THRESHOLD_MARGIN, FOREIGN_MARGIN = 0.5, 4.0
+FOREIGN_MARGIN = 4.0  # Added to that for one piece. It falls with the root of their number.
 
 
 def survey(planes: Planes) -> np.ndarray:
@@ -105,20 +104,24 @@ def _fit_scale(
     area = float(np.median([each[:, VISIBLE].sum() for each in seen]))
     scale = Scale(layout_weight, TEXTURE_WEIGHT, _floor(each[:, FLAW] for each in seen), area=area)
     scale = scale._replace(layout_floor=_floor(map(scale.with_layout, seen)))
-    by_regions, doubt = n_pieces < ENOUGH_IMAGES, n_pieces**-0.5
+    by_regions = n_pieces < ENOUGH_IMAGES
     n_cuts = N_FOLDS if by_regions else 1
     peaks = [_peaks(scale.heat(cues), n_cuts) for cues in maps]
     scale = scale._replace(spread=Gumbel.fit(np.concatenate(peaks)).spread)
-    scores = np.concatenate(
-        [each - scale.size_correction(cues) for each, cues in zip(peaks, maps, strict=True)]
-    )
+    peaks = [each - scale.size_correction(cues) for each, cues in zip(peaks, maps, strict=True)]
+    scores = np.concatenate(peaks)
     is_outlier = find_outliers(scores)
     scores, share = scores[~is_outlier], len(maps) / len(scores)
+    law = Gumbel.fit(scores)
+    usual_peak = law.exceeded_by(1 - 0.5**share)
+    threshold = find_threshold(scores, 1 - (1 - rate) ** share)
+    if by_regions:  # One region, such as an edge, may peak higher than the others foretell.
+        threshold += max(median_low(float(each.max()) for each in peaks) - usual_peak, 0)
     farthest = np.quantile([each[:, TEXTURE].max() for each in seen], 0.75)
     scale = scale._replace(
-        foreign=float(farthest + FOREIGN + FOREIGN_MARGIN * doubt),
-        usual_peak=Gumbel.fit(scores).exceeded_by(1 - 0.5**share),
-        threshold=find_threshold(scores, 1 - (1 - rate) ** share) * (1 + THRESHOLD_MARGIN * doubt),
+        foreign=float(farthest + FOREIGN + FOREIGN_MARGIN * n_pieces**-0.5),
+        usual_peak=usual_peak,
+        threshold=threshold + margin_for_new_pieces(law.spread, n_pieces, rate),
     )
     return scale, np.zeros(len(maps), bool) if by_regions else is_outlier
 

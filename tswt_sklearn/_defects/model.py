@@ -18,6 +18,8 @@ from .tiling import scan
 
 FLAW, LAYOUT, TEXTURE, VISIBLE = range(4)  # The last axis of `Cues.measure`.
 PEAK_STEP = 1.25  # Peaks within this factor are outlined at one level.
+JOINED = 0.25  # of its peak. Heat varies along a scratch, so half would cut off its fainter end.
+NEARBY = 6 * CELL + 1  # pixels. The outline is at half the highest heat in a square of this side.
 
 
 class Cues(NamedTuple):
@@ -135,15 +137,15 @@ class Finding(NamedTuple):
     def defects(self) -> list[Defect]:
         """The worst first.
 
-        A defect is a peak above the threshold, with all that is joined to it by about half its
-        heat. That must also be more than the usual good image has at its peak.
+        A defect is a peak above the threshold, with all that is joined to it by about a quarter
+        of its heat. That must also be more than the usual good image has at its peak.
         """
         found: list[Defect] = []
         least = self.limit
         level = float(np.clip(self.usual_peak + self.size_correction, least / 4, least))
         while least < float(self.heat.max()):
             # Each round takes the peaks up to `most`. A low one beside a high one is part of it.
-            most = max(2 * PEAK_STEP * level, least)
+            most = max(PEAK_STEP * level / JOINED, least)
             labels, n_labels = ndimage.label(self.heat > level, np.ones((3, 3)))
             peaks = np.zeros(n_labels + 1)
             np.maximum.at(peaks, labels.ravel(), self.heat.ravel())
@@ -158,7 +160,8 @@ class Finding(NamedTuple):
         heat = self._pixels(box)
         is_near = enlarge(cells[None].astype(np.float32), CELL)[0] > 0
         heat *= is_near[: len(heat), : heat.shape[1]]
-        inside = heat >= min(max(level, peak / 2), heat.max())
+        nearby = ndimage.maximum_filter(heat, NEARBY)
+        inside = heat >= np.minimum(np.maximum(nearby / 2, level), heat.max())
         extent = ndimage.find_objects(inside.astype(np.uint8))[0]
         rows, columns = shift(extent, box[0].start * CELL, box[1].start * CELL)
         score = float(peak) - self.size_correction

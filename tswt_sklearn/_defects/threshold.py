@@ -8,6 +8,7 @@ TRUSTED = 0.8  # The lowest peaks, which alone are fitted: the others may be fla
 OUTLIER_RATE = 0.01  # How often a good training set has a peak that is taken for a flaw.
 LEAST_SPREAD = 0.1  # in log-odds. Identical images would leave no room at all.
 ENOUGH_ALARMS = 5  # With so many expected among the peaks, they are counted, not extrapolated.
+PIECE_SPREAD = 3.5  # in log-odds: how far other pieces' peaks may lie from those of a single one.
 
 
 class Gumbel(NamedTuple):
@@ -38,3 +39,13 @@ def find_threshold(peaks: np.ndarray, rate: float) -> float:
     if len(peaks) * rate < ENOUGH_ALARMS:
         return Gumbel.fit(peaks).exceeded_by(rate)
     return float(np.quantile(peaks, 1 - rate, method="weibull"))
+
+
+def margin_for_new_pieces(spread: float, n_pieces: int, rate: float) -> float:
+    """What turns the threshold of the pieces seen into a prediction bound for a new one.
+
+    The error in their usual peak adds its variance to the peaks' own. It falls with the number of
+    pieces, not of regions, since the regions of one piece cannot show how pieces differ.
+    """
+    widened = np.hypot(spread, PIECE_SPREAD / np.sqrt(n_pieces))
+    return Gumbel(0, widened - spread).exceeded_by(rate)
