@@ -17,8 +17,9 @@ for offset in range(4):
     scratched[draw.line(70 + offset, 90, 130 + offset, 210)] = 245
 
 figure, axes = plt.subplots(2, 4, figsize=(11, 5.9), layout="constrained")
+corners = [(i, j) for i in range(0, 512, 128) for j in range(0, 512, 128) if i < 256 or j >= 256]
 models = [
-    DefectDetector().fit([x[:256, :256], x[:256, 256:], x[256:, 256:]])
+    DefectDetector().fit([x[i : i + 128, j : j + 128] for i, j in corners])
     for x in (brick, grass, gravel)
 ]
 cases = zip([models[0], *models], [brick[256:, :256], cracked, worn, scratched], strict=True)
