@@ -11,11 +11,11 @@ from sklearn.base import ClassifierMixin, clone
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils import column_or_1d, gen_batches
 
-from ._classification.description import describe
 from ._classification.heads import Head, check_head_state
 from ._classification.prediction import Judge
 from ._classification.second_look import look_again
 from ._classification.training import Plan, bands_need_describing, train
+from ._features.description import describe
 from ._images import ImageEstimator
 from ._kernels.texture_outliers import N_MEASURES
 from ._models.whitening import BATCH

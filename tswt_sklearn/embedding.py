@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.multiclass import type_of_target
 
-from ._classification.columns import Recipe, choose_names, least_recipe, look_up, picker
-from ._classification.description import describe, describe_views
+from ._features.columns import Recipe, choose_names, least_recipe, look_up, picker
+from ._features.description import describe, describe_views
 from ._features.pooling import ROOT, resolution_of
 from ._features.sampling import fit_on_sample
 from ._features.views import ROTATION, ZOOM, view_types

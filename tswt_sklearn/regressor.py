@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
-from ._classification.columns import LEAST_POSITIONS
 from ._features.catalogue import check_names_state, feature_names, look_up
+from ._features.columns import LEAST_POSITIONS
 from ._features.pooling import image_features, resolution
 from ._features.sampling import fit_on_sample
 from ._features.views import view_features

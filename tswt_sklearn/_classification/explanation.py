@@ -7,10 +7,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax
 
+from .._features.columns import look_up, picker
+from .._features.description import describe, rows_of, sums_in_cells
 from .._images import Planes
 from .._images.collection import Batch
-from .columns import look_up, picker
-from .description import describe, rows_of, sums_in_cells
 from .heads import Head
 from .prediction import Judge
 from .second_look import best_look

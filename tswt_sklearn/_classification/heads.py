@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._features.columns import look_up
 from .._models.classification import KernelClassifier
 from .._models.familiarity import Doubt
 from .._models.kernel_ridge import Kernel
 from .._models.whitening import Whitening
 from .._utils.checks import check_array_state, check_integer, check_number
-from .columns import look_up
 
 MAX_CHANNELS = 1 << 13  # Far above any spectrometer's; it bounds the time to check the names.
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._features.columns import Recipe, is_grey, least_recipe, picker
 from .._kernels.texture_outliers import N_MEASURES
-from .columns import Recipe, is_grey, least_recipe, picker
 from .heads import Head
 
 

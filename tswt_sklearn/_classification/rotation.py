@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .._features.columns import Recipe, look_up, picker
 from .._models.classification import Samples
-from .columns import Recipe, look_up, picker
 
 MOST_HINT = 1.2  # Held-out images should be able to overrule it.
 # Squared differences, in variances. Square pixels make a texture and its rotation a little unlike.

@@ -10,10 +10,10 @@ from functools import partial
 import numpy as np
 from scipy.ndimage import label
 
+from .._features.description import describe
 from .._images import Planes
 from .._images.collection import Batch, Images
 from .._utils.parallel import count_workers, map_in_order, one_blas_thread
-from .description import describe
 from .outliers import outlier_levels
 from .prediction import Judge
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, softmax
 
+from .._features.columns import MAX_BANDS, Recipe, choose_names, is_grey, look_up, picker
+from .._features.description import DEGRADATIONS, describe_views
 from .._features.pooling import resolution_of
 from .._features.repeats import join_groups, link_repeats
 from .._features.views import QUARTER, ROTATION, ROTATIONS, WHOLE, ZOOM, ZOOMS, view_types
@@ -22,8 +24,6 @@ from .._models.calibration import (
 from .._models.classification import Roles, Samples, fit_variants
 from .._models.familiarity import fit_class_offsets, fit_doubt
 from .._models.kernel_ridge import RIDGE
-from .columns import MAX_BANDS, Recipe, choose_names, is_grey, look_up, picker
-from .description import DEGRADATIONS, describe_views
 from .heads import Head
 from .prediction import Judge
 from .rotation import free_angle_log_odds, twin_log_odds

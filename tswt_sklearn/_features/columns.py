@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._features.catalogue import GREY, MAX_SCALES, Feature, catalogue, n_features
 from .._kernels.texture_flow import FLOW_MAPS, N_BLOCK_SIZES, N_FLOW_SCALES
+from .catalogue import GREY, MAX_SCALES, Feature, catalogue, n_features
 
 MAX_BANDS = 16  # More are too slow to describe one by one, and have only their tints.
 LEAST_POSITIONS = 500  # A scale with fewer in the usual image adds more noise than it tells.

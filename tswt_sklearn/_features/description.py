@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._features.catalogue import MAX_SCALES
-from .._features.pooling import band_features_of, check_not_empty, features_of
-from .._features.repeats import FINGERPRINT, fingerprints
-from .._features.sums import TILE, cell_sums, kernel_planes, luminance_weights
-from .._features.views import Copies, view_sums
 from .._images import Planes
 from .._images.tiles import cut_boxes
 from .._kernels.texture_flow import N_BLOCK_SIZES, N_FLOW_MAPS, N_FLOW_SCALES, sum_flow
 from .._kernels.texture_outliers import N_MEASURES, measure_outliers
 from .._kernels.texture_planes import split_colour
 from .._kernels.texture_sums import n_maps, sum_maps
+from .catalogue import MAX_SCALES
 from .columns import Recipe
+from .pooling import band_features_of, check_not_empty, features_of
+from .repeats import FINGERPRINT, fingerprints
+from .sums import TILE, cell_sums, kernel_planes, luminance_weights
+from .views import Copies, view_sums
 
 CASTS = np.array([[1.1, 1, 0.9], [0.95, 1.07, 0.95]], np.float32)  # Warmer, and greener.
 NOISE = 1.5  # Its standard deviation, in mean differences between neighbours.
