@@ -39,11 +39,11 @@ class DefectDisplay:
     >>> from tswt_sklearn import DefectDetector
     >>> from tswt_sklearn.datasets import load_textures
     >>> from tswt_sklearn.plot import DefectDisplay
-    >>> brick, grass, _ = load_textures().data
+    >>> grass = load_textures().data[1]
     >>> model = DefectDetector().fit([grass[:128, :128]])
-    >>> patched = grass[-128:, -128:].copy()
-    >>> patched[40:80, 40:80] = brick[:40, :40]
-    >>> DefectDisplay.from_estimator(model, patched).ax_.get_title()[:9]
+    >>> stained = grass[-128:, -128:].copy()
+    >>> stained[40:80, 40:80] //= 3
+    >>> DefectDisplay.from_estimator(model, stained).ax_.get_title()[:9]
     'Defective'
     """
 
