@@ -1,14 +1,11 @@
-"""The regressor and the embedding as scikit-learn estimators, on every kind of input."""
+"""The regressor and the embedding on every kind of input."""
 
 import dask.array
 import numpy as np
 import pytest
 from distributed import get_task_stream
 from PIL import Image
-from sklearn.base import OneToOneFeatureMixin
-from sklearn.utils import estimator_checks
 from test_scale import client, on_cluster  # noqa: F401
-from test_texture_contract import RowsAsImages
 
 from tswt_sklearn import TextureEmbedding, TextureRegressor
 from tswt_sklearn.datasets import load_folder, read_image
@@ -16,39 +13,6 @@ from tswt_sklearn.datasets import load_folder, read_image
 both = pytest.mark.parametrize(
     ("estimator", "method"), [(TextureEmbedding, "transform"), (TextureRegressor, "predict")]
 )
-
-
-class Embedding(RowsAsImages, TextureEmbedding):
-    def _check_input_features(self, input_features):
-        super()._check_input_features(input_features)
-        OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-
-
-class Regressor(RowsAsImages, TextureRegressor):
-    pass
-
-
-@pytest.mark.parametrize(
-    ("estimator", "n_checks"), [(Embedding(), 45), (Regressor(), 50)], ids=repr
-)
-def test_scikit_learns_checks_run_and_pass(estimator, n_checks):
-    results = estimator_checks.check_estimator(estimator, on_skip=None)
-    others = {result["check_name"] for result in results if result["status"] != "passed"}
-    assert others <= {"check_array_api_input"}  # It skips itself without SCIPY_ARRAY_API.
-    assert len(results) >= n_checks
-
-
-@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
-@pytest.mark.parametrize(
-    "check",
-    [
-        estimator_checks.check_get_feature_names_out_error,
-        estimator_checks.check_transformer_get_feature_names_out_pandas,
-        estimator_checks.check_set_output_transform_pandas,
-    ],
-)
-def test_names_and_set_output(check):
-    check("Embedding", Embedding())
 
 
 @both

@@ -6,7 +6,7 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import estimator_checks
 from sklearn.utils.validation import validate_data
 
-from tswt_sklearn import TextureClassifier, TextureFeatures
+from tswt_sklearn import TextureClassifier, TextureEmbedding, TextureFeatures, TextureRegressor
 from tswt_sklearn._images.collection import Images
 
 
@@ -29,10 +29,22 @@ class RowsAsImages:
         return super()._open(100 + images, reset=reset)
 
 
-class Features(RowsAsImages, TextureFeatures):
+class NamedRowsAsImages(RowsAsImages):
     def _check_input_features(self, input_features):
         super()._check_input_features(input_features)
         OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+
+
+class Features(NamedRowsAsImages, TextureFeatures):
+    pass
+
+
+class Embedding(NamedRowsAsImages, TextureEmbedding):
+    pass
+
+
+class Regressor(RowsAsImages, TextureRegressor):
+    pass
 
 
 class Classifier(RowsAsImages, TextureClassifier):
@@ -40,7 +52,9 @@ class Classifier(RowsAsImages, TextureClassifier):
 
 
 @pytest.mark.parametrize(
-    ("estimator", "n_checks"), [(Features(), 45), (Classifier(), 50)], ids=repr
+    ("estimator", "n_checks"),
+    [(Features(), 45), (Classifier(), 50), (Embedding(), 45), (Regressor(), 50)],
+    ids=repr,
 )
 def test_scikit_learns_checks_run_and_pass(estimator, n_checks):
     results = estimator_checks.check_estimator(estimator, on_skip=None)
@@ -61,5 +75,6 @@ def test_scikit_learns_checks_run_and_pass(estimator, n_checks):
         estimator_checks.check_global_output_transform_pandas,
     ],
 )
-def test_names_and_set_output(check):
-    check("Features", Features())
+@pytest.mark.parametrize("transformer", [Features, Embedding])
+def test_names_and_set_output(check, transformer):
+    check(transformer.__name__, transformer())
