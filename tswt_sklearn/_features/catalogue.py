@@ -1,7 +1,7 @@
 """One record for each feature. A name keeps its meaning: new ideas get new names."""
 
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from .._kernels.texture_summary import Moment, Tint
 from .._utils.checks import check_array_state, check_integer
 
 MAX_SCALES = 5
+
+Entry = TypeVar("Entry")
 
 
 class Feature(NamedTuple):
@@ -130,7 +132,10 @@ def feature_names(
 
 
 def look_up(names: np.ndarray, n_channels: int) -> list[Column]:
-    known = catalogue(n_channels)
+    return look_up_in(catalogue(n_channels), names, n_channels)
+
+
+def look_up_in(known: dict[str, Entry], names: np.ndarray, n_channels: int) -> list[Entry]:
     try:
         return [known[name] for name in names.tolist()]
     except KeyError as error:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels.texture_flow import FLOW_MAPS, N_BLOCK_SIZES, N_FLOW_SCALES
-from .catalogue import GREY, MAX_SCALES, Feature, catalogue, n_features
+from .catalogue import GREY, MAX_SCALES, Feature, catalogue, look_up_in, n_features
 
 MAX_BANDS = 16  # More are too slow to describe one by one, and have only their tints.
 LEAST_POSITIONS = 500  # A scale with fewer in the usual image adds more noise than it tells.
@@ -110,13 +110,7 @@ def is_grey(rows: np.ndarray, recipe: Recipe) -> np.ndarray:
 
 def look_up(names: np.ndarray, n_channels: int) -> list[Column]:
     known = columns(Recipe(n_channels, has_bands=1 < n_channels <= MAX_BANDS))
-    try:
-        return [known[name] for name in names.tolist()]
-    except KeyError as error:
-        raise ValueError(
-            f"This release has no feature named {error} for images of {n_channels} channel(s). "
-            "If the model is from a newer release, upgrade tswt-sklearn."
-        ) from None
+    return look_up_in(known, names, n_channels)
 
 
 def least_recipe(names: np.ndarray, n_channels: int) -> Recipe:
